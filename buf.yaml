@@ -3,5 +3,6 @@ modules:
   - path: proto
 lint:
   use: [STANDARD, COMMENT_SERVICE, COMMENT_RPC, COMMENT_MESSAGE, COMMENT_ENUM, COMMENT_FIELD]
+  ignore: [proto/google]
 breaking:
   use: [FILE]

@@ -506,7 +506,7 @@ export const StartRunsResponseSchema: GenMessage<StartRunsResponse> = /*@__PURE_
  */
 export type StartRunsResponse_Result = Message<"regraft.v1.StartRunsResponse.Result"> & {
   /**
-   * The run, without its steps. A large output comes as a reference.
+   * The run, without its steps and labels. A large output comes as a reference.
    *
    * @generated from field: regraft.v1.Run run = 1;
    */

@@ -1,0 +1,40 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { anyUnpack } from "@bufbuild/protobuf/wkt";
+import type { StatusObject } from "@grpc/grpc-js";
+import { ErrorInfoSchema } from "../gen/google/rpc/error_details_pb.ts";
+import { StatusSchema } from "../gen/google/rpc/status_pb.ts";
+import { ProblemSchema } from "../gen/regraft/v1/common_pb.ts";
+import type { Problem, Status } from "../model/errors.ts";
+import { detailsTrailer, statusOf } from "./status.ts";
+
+/** A call that was refused, or that did not get through. */
+export class ClientError extends Error {
+  override readonly name = "ClientError";
+  /** The standard gRPC status. */
+  readonly status: Status;
+  /** The code from the error catalogue, such as `unknown_run`; the status again if the daemon gave none. */
+  readonly code: string;
+  /** For a refused file, its first problems. */
+  readonly problems: Problem[];
+
+  constructor(message: string, options: { status: Status; code?: string | undefined; problems?: Problem[] }) {
+    super(message);
+    this.status = options.status;
+    this.code = options.code ?? options.status;
+    this.problems = options.problems ?? [];
+  }
+}
+
+export function toClientError({ code, details: message, metadata }: StatusObject, address: string): ClientError {
+  const status = statusOf(code);
+  const [trailer] = metadata.get(detailsTrailer);
+  if (!Buffer.isBuffer(trailer)) {
+    if (status !== "unavailable") return new ClientError(message, { status });
+    const cause = /\bE[A-Z]{4,}\b/.exec(message)?.[0] ?? message;
+    return new ClientError(`no daemon answers at ${address} (${cause})`, { status });
+  }
+  const { details } = fromBinary(StatusSchema, trailer);
+  const [info] = details.flatMap((detail) => anyUnpack(detail, ErrorInfoSchema) ?? []);
+  const problems = details.flatMap((detail) => anyUnpack(detail, ProblemSchema) ?? []);
+  return new ClientError(message, { status, code: info?.reason, problems });
+}
