@@ -1,0 +1,93 @@
+import fs from "node:fs/promises";
+import path from "node:path";
+import { compileDefinition, decodeFile, readWorkflowAsync } from "../definition/index.ts";
+import type { Bundle, Host, Manifest } from "../host/host.ts";
+import { type Problem, refuseFile } from "../model/errors.ts";
+import type { Limits } from "../model/limits.ts";
+import type { Workflow } from "../model/workflow.ts";
+import { problemIn, problemsOf } from "./problems.ts";
+import { type Candidate, folderOf, isModule, type Kind } from "./scan.ts";
+import { type Stamps, stampsOf } from "./stamps.ts";
+
+export type Plugin = Extract<Manifest, { kind: "plugin" }>;
+export type Content = Plugin | { readonly kind: "workflow"; readonly workflow: Workflow };
+
+/** What is known of one file. */
+export interface FileState {
+  readonly kind: Kind;
+  readonly file: string;
+  /** The file is loaded again once any of these changes. */
+  readonly stamps: Stamps;
+  /** Its last good version. */
+  readonly content?: Content | undefined;
+  /** Those of its latest version. */
+  readonly problems: readonly Problem[];
+  /** Set until the bundle is in the store. */
+  readonly bundle?: Bundle | undefined;
+}
+
+/** Never rejects: a failure is in the result's problems. */
+export type LoadFile = (candidate: Candidate, previous: FileState | undefined) => Promise<FileState>;
+
+type Loaded = Pick<FileState, "content" | "problems" | "bundle">;
+
+export function contentOf(manifest: Manifest, limits: Limits): Content {
+  if (manifest.kind === "plugin") return manifest;
+  return { kind: "workflow", workflow: compileDefinition(manifest.definition, limits) };
+}
+
+export function codeOf(content: Content | undefined): string | undefined {
+  return content?.kind === "plugin" ? content.code : content?.workflow.definition.code;
+}
+
+export function createFileLoader({ root, host, limits }: { root: string; host: Host; limits: Limits }): LoadFile {
+  async function loadDocument(file: string): Promise<Loaded> {
+    const { size } = await fs.stat(path.join(root, file));
+    if (size > limits.fileBytes) {
+      const message = `the file is ${size} bytes, over the limit of ${limits.fileBytes} (limits.file_bytes)`;
+      return { problems: [problemIn(file, message, "split it into nested workflows, or raise the limit")] };
+    }
+    const text = decodeFile(await fs.readFile(path.join(root, file)));
+    const { workflow, problems } = await readWorkflowAsync({ file, text }, limits);
+    return { content: workflow && { kind: "workflow", workflow }, problems };
+  }
+
+  async function loadModule({ kind, file }: Candidate, inputs: string[], last: Content | undefined): Promise<Loaded> {
+    const bundle = await host.bundle(path.join(root, file));
+    inputs.push(...bundle.inputs);
+    if (bundle.code === codeOf(last)) return { content: last, problems: [] };
+    const manifest = await host.inspect({ code: bundle.code, text: bundle.text });
+    if (manifest.kind !== kind) {
+      const hint = `move it to ${folderOf[manifest.kind]}/`;
+      throw refuseFile("invalid_plugin", [problemIn(file, `this is a ${manifest.kind}, not a ${kind}`, hint)]);
+    }
+    try {
+      return { content: contentOf(manifest, limits), problems: [], bundle };
+    } catch (error) {
+      // These cite the compiled document, which the author never sees.
+      return {
+        problems: problemsOf(error, root, file).map(({ message, hint, warning }) =>
+          problemIn(file, message, hint, warning),
+        ),
+      };
+    }
+  }
+
+  /** A failed build does not list its inputs. These are where its cure is likely: a folder changes with its names. */
+  function suspects(file: string, problems: readonly Problem[], previous: FileState | undefined): string[] {
+    const files = [file, ...problems.map((problem) => problem.file)].map((name) => path.resolve(root, name));
+    const folders = files.map((name) => path.dirname(name));
+    const packages = [root, ...folders].map((folder) => path.join(folder, "node_modules"));
+    return [...files, ...folders, ...packages, ...(previous?.stamps ?? []).map(([name]) => name)];
+  }
+
+  return async (candidate, previous) => {
+    const { kind, file } = candidate;
+    const began = Date.now();
+    const inputs = [path.join(root, file)];
+    const loading = isModule(file) ? loadModule(candidate, inputs, previous?.content) : loadDocument(file);
+    const loaded = await loading.catch((error: unknown): Loaded => ({ problems: problemsOf(error, root, file) }));
+    if (!loaded.content && isModule(file)) inputs.push(...suspects(file, loaded.problems, previous));
+    return { ...loaded, kind, file, stamps: stampsOf(inputs, began), content: loaded.content ?? previous?.content };
+  };
+}

@@ -1,0 +1,97 @@
+import fs from "node:fs";
+import path from "node:path";
+import { messageOf, type Problem } from "../model/errors.ts";
+import { problemIn } from "./problems.ts";
+
+export type Kind = "workflow" | "plugin";
+
+export const folderOf = { workflow: "workflows", plugin: "plugins" } as const satisfies Record<Kind, string>;
+
+/** Something in a folder that asks to be loaded. */
+export interface Candidate {
+  readonly kind: Kind;
+  /** Relative to the project folder, with forward slashes. */
+  readonly file: string;
+  /** Why it cannot be loaded. What was loaded from it, or from below it, stays. */
+  readonly refusal?: Problem;
+}
+
+const moduleExtensions = [".ts", ".js", ".mjs"];
+const documentExtensions = [".yaml", ".yml", ".json"];
+const otherModuleExtensions = [".cjs", ".cts", ".mts", ".jsx", ".tsx"];
+
+/** Private names, editors' lock and backup files, declarations, and what a package manager or a compiler reads. */
+const notLoaded = /^[_.#~]|\.d\.[cm]?ts$|^(node_modules|package(-lock)?\.json|pnpm-lock\.yaml|[jt]sconfig\.json)$/;
+
+export const isModule = (file: string): boolean => moduleExtensions.includes(path.extname(file));
+
+/** Lists both folders of a project, in a stable order. It reads no file. */
+export function scanProject(root: string): Candidate[] {
+  return [...scanFolder(root, "plugin"), ...scanFolder(root, "workflow")];
+}
+
+function scanFolder(root: string, kind: Kind): Candidate[] {
+  const top = folderOf[kind];
+  const found: Candidate[] = [];
+  const entered = new Set<string>();
+  const real = (file: string): string => fs.realpathSync.native(path.join(root, file));
+  const refuse = (file: string, message: string, hint: string, warning = false): void =>
+    void found.push({ kind, file, refusal: problemIn(file, message, hint, warning) });
+
+  function visit(file: string, entry: fs.Dirent): void {
+    const linked = entry.isSymbolicLink();
+    if (linked && kind === "workflow" && !`${real(file)}${path.sep}`.startsWith(`${real(top)}${path.sep}`)) {
+      return refuse(file, `this link leads outside ${top}/`, `move or copy its target into ${top}/`);
+    }
+    const target = linked ? fs.statSync(path.join(root, file)) : entry;
+    if (target.isDirectory()) return kind === "workflow" ? enter(file) : takeIndex(file);
+    if (!target.isFile()) return;
+    const extension = path.extname(file).toLowerCase();
+    if (isModule(file) || (kind === "workflow" && documentExtensions.includes(extension))) found.push({ kind, file });
+    else if (otherModuleExtensions.includes(extension)) {
+      refuse(
+        file,
+        `${extension} files are not loaded`,
+        `rename it to .ts, .js or .mjs, or start its name with _`,
+        true,
+      );
+    }
+  }
+
+  function takeIndex(folder: string): void {
+    const file = moduleExtensions
+      .map((extension) => `${folder}/index${extension}`)
+      .find((index) => fs.statSync(path.join(root, index), { throwIfNoEntry: false }));
+    if (file) found.push({ kind, file });
+    else {
+      const message = "this folder has no index.ts, index.js or index.mjs";
+      found.push({
+        kind,
+        file: `${folder}/`,
+        refusal: problemIn(folder, message, "add one, or start its name with _", true),
+      });
+    }
+  }
+
+  function enter(folder: string): void {
+    if (entered.has(real(folder))) return;
+    entered.add(real(folder));
+    const entries = fs.readdirSync(path.join(root, folder), { withFileTypes: true });
+    for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+      const file = `${folder}/${entry.name}`;
+      if (!notLoaded.test(entry.name)) attempt(file, () => visit(file, entry));
+    }
+  }
+
+  function attempt(file: string, look: () => void): void {
+    try {
+      look();
+    } catch (error) {
+      const message = `cannot be read: ${messageOf(error).replaceAll(`${root}${path.sep}`, "")}`;
+      refuse(file, message, "check its permissions or, if it is a link, its target");
+    }
+  }
+
+  if (fs.existsSync(path.join(root, top))) attempt(top, () => enter(top));
+  return found;
+}
