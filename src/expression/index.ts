@@ -1,0 +1,4 @@
+export { compileExpression } from "./condition.ts";
+export type { TemplateFault } from "./findings.ts";
+export { compileTemplate, literalTemplate } from "./template.ts";
+export { secretPlaceholder } from "./text.ts";
