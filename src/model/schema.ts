@@ -60,14 +60,18 @@ export function compileSchema(source: Json): Schema {
   if (!meta.validate(dialect.id, source)) throw new Error(describeFaults(meta.errors?.slice(0, 1) ?? [], "the schema"));
   if (isObject(source) && source.$async !== undefined) throw new Error("$async is not supported; remove it");
 
+  const text = JSON.stringify(source);
+  // Every format that the schema names is let through, until the engine defines those that it knows.
+  const named = [...text.matchAll(/"format":"([^"]*)"/g)];
+  const formats = Object.fromEntries(named.map(([, name = ""]) => [name, true] as const));
   let backtracks = false;
   const listener = { backtracks: () => void (backtracks = true), unknownKeyword: refuseSlip };
   const compile = (options: Options): ValidateFunction =>
-    createSchemaEngine(dialect, options, listener).compile(source);
+    createSchemaEngine(dialect, { ...options, formats }, listener).compile(source);
   const first = compile({});
   const every = once(() => compile({ allErrors: true }));
   const fill = once(() => compile({ allErrors: true, useDefaults: true }));
-  const hasDefaults = JSON.stringify(source).includes('"default":');
+  const hasDefaults = text.includes('"default":');
 
   function faultsOf(value: Json): string {
     const validate = every();

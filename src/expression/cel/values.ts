@@ -39,6 +39,7 @@ export function toJson(value: unknown, frame: Frame, depth = 0): Json {
     spend(frame, textCost(value.length));
     return value;
   }
+  spend(frame, 8);
   if (isList(value)) return value.map((item) => toJson(item, frame, depth + 1));
   if (isMap(value)) {
     const copy = { ...value };
