@@ -96,6 +96,8 @@ export interface Step {
   readonly limit?: Limit;
   /** The other steps that any of its templates or conditions read, its edges' too. Each must be an ancestor. */
   readonly references: readonly string[];
+  /** True for a durable function's call. Nothing in it is a template, nor is anything laid over it. */
+  readonly literal?: boolean;
   /** Its fields, as a file of the `steps` shape has them. */
   readonly source: JsonObject;
 }
