@@ -1,0 +1,38 @@
+import type { ErrorCode, YAMLError } from "yaml";
+import { mostProblems } from "../findings.ts";
+import type { TextFault } from "./parsed.ts";
+
+export function unquotedTemplate(offset: number): TextFault {
+  const message = "a template without quotes, which YAML reads as a map";
+  return { offset, message, hint: 'put the whole value in quotes, as in "{{.input}}"' };
+}
+
+const indentation = "line up the keys of a map, and the dashes of a list, in one column";
+const quoting = 'put quotes around a value that holds ": " or " #", or that starts with punctuation';
+
+const hints: Partial<Record<ErrorCode, string>> = {
+  BAD_INDENT: `${indentation}, and close every [ and {`,
+  BAD_DQ_ESCAPE: "double the backslash, or use single quotes",
+  BLOCK_AS_IMPLICIT_KEY: `${quoting}; ${indentation}`,
+  MULTILINE_IMPLICIT_KEY: `write each entry as "key: value", with a space after the colon; ${indentation}`,
+  MISSING_CHAR: `close every quote and bracket, and ${indentation}`,
+};
+
+/** One fault for each line with errors, since one slip sets off several. */
+export function syntaxFaults(errors: readonly YAMLError[], text: string): TextFault[] {
+  const faults: TextFault[] = [];
+  let end = -1;
+  for (const { pos, code, message } of errors.toSorted((a, b) => a.pos[0] - b.pos[0])) {
+    const [offset] = pos;
+    if (offset <= end) continue;
+    const start = offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+    end = text.includes("\n", offset) ? text.indexOf("\n", offset) : text.length;
+    const line = text.slice(start, end);
+    const template = line.replace(/"[^"]*"?|'[^']*'?/g, (quote) => " ".repeat(quote.length)).indexOf("{{");
+    if (/^ *\t/.test(line)) faults.push({ offset, message: "a tab is used to indent", hint: "indent with spaces" });
+    else if (template >= 0 && start + template <= offset) faults.push(unquotedTemplate(start + template));
+    else faults.push({ offset, message: `not valid YAML: ${message}`, hint: hints[code] ?? quoting });
+    if (faults.length === mostProblems) break;
+  }
+  return faults;
+}
