@@ -5,7 +5,7 @@ import { ErrorInfoSchema } from "../gen/google/rpc/error_details_pb.ts";
 import { StatusSchema } from "../gen/google/rpc/status_pb.ts";
 import { ProblemSchema } from "../gen/regraft/v1/common_pb.ts";
 import type { Problem, Status } from "../model/errors.ts";
-import { detailsTrailer, statusOf } from "./status.ts";
+import { detailsTrailer, statusOf } from "../model/wire-status.ts";
 
 /** A call that was refused, or that did not get through. */
 export class ClientError extends Error {

@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { DescMethod, Message, MessageInitShape, DescMessage } from "@bufbuild/protobuf";
 import grpc from "@grpc/grpc-js";
@@ -115,19 +114,18 @@ export function createConnection({ address, token = "", tls = false }: ClientOpt
       const decode = (bytes: Buffer): Message => fromBinary(method.output, bytes);
       const call = client.makeServerStreamRequest(pathOf(method), asIs, decode, encode(method, request), metadata);
       const finish = follow(call, signal);
-      // A stream's own iterator drops what it has buffered when an error comes, so the failure is read from the status.
+      let failure: Error | undefined;
+      call.on("status", (end) => (failure = finish(end)));
+      // Cancelling raises an error even when nobody reads any more.
       call.on("error", () => {});
-      const ended = new Promise<Error | undefined>((resolve) => call.on("status", (end) => resolve(finish(end))));
       try {
-        for (;;) {
-          const message: Message | null = call.read();
+        for await (const message of call) {
           if (signal?.aborted) throw cancelled();
-          if (message !== null) yield message;
-          else if (open.has(call)) await once(call, "readable").catch(() => {});
-          else break;
+          yield message;
         }
-        const failure = await ended;
         if (failure) throw failure;
+      } catch (error) {
+        throw failure ?? error;
       } finally {
         call.cancel();
       }

@@ -16,7 +16,7 @@ import { RunService } from "../gen/regraft/v1/run_pb.ts";
 import { WorkflowService } from "../gen/regraft/v1/workflow_pb.ts";
 import { fromText, type Json } from "../model/json.ts";
 import { type CallOptions, type ClientOptions, type Connection, createConnection } from "./connection.ts";
-import { fromValue } from "./values.ts";
+import { fromValue } from "../model/wire-value.ts";
 
 export * from "../gen/regraft/v1/admin_pb.ts";
 export * from "../gen/regraft/v1/common_pb.ts";
@@ -30,7 +30,7 @@ export type { Status } from "../model/errors.ts";
 export type { Json } from "../model/json.ts";
 export { ClientError } from "./client-error.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";
-export { fromValue, toValue } from "./values.ts";
+export { fromValue, toValue } from "../model/wire-value.ts";
 
 /** A service's calls. A stream starts when it is first read, and leaving the loop ends it. */
 export type ServiceClient<Service extends DescService> = {
@@ -63,7 +63,9 @@ function bind(service: DescService, connection: Connection): object {
   return Object.fromEntries(
     service.methods.map((method) => [
       method.localName,
-      connection[method.methodKind === "unary" ? "unary" : "stream"].bind(connection, method),
+      method.methodKind === "unary"
+        ? connection.unary.bind(connection, method)
+        : connection.stream.bind(connection, method),
     ]),
   );
 }

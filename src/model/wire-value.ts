@@ -1,5 +1,5 @@
 import type { Value } from "@bufbuild/protobuf/wkt";
-import type { Json } from "../model/json.ts";
+import type { Json } from "./json.ts";
 
 const value = (kind: Value["kind"]): Value => ({ $typeName: "google.protobuf.Value", kind });
 

@@ -1,4 +1,4 @@
-import type { Status } from "../model/errors.ts";
+import type { Status } from "./errors.ts";
 
 /** The number of each status, which gRPC and Connect share. */
 export const statusNumbers: Readonly<Record<Status, number>> = {
