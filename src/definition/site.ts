@@ -64,6 +64,9 @@ export function schemaAt(site: Site, field: string, source: Json | undefined): S
   }
 }
 
+/** References do not say which map a step was read through, so the text has to. */
+const readsApprovals = /\bapprovals\s*[.[]/;
+
 function noteReferences(site: Site, field: string, { source, references }: Template | Expression): void {
   const [secret] = references.secrets;
   if (secret !== undefined && field !== "input" && field !== "config") {
@@ -72,7 +75,7 @@ function noteReferences(site: Site, field: string, { source, references }: Templ
   }
   for (const step of references.steps) {
     if (step !== site.self) site.uses.push({ step, path: [...site.path, field] });
-    else if (!JSON.stringify(source).includes("approvals")) {
+    else if (!readsApprovals.test(JSON.stringify(source))) {
       const hint = 'a step can read only its own approvals; in a loop, "previous" is its latest output';
       complain(site, [field], `${field} reads the step's own result`, hint);
     }

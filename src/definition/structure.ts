@@ -16,6 +16,17 @@ export interface PlacedStep {
 
 type Place = Vertex<PlacedStep, null>;
 
+/** With a dot before it, each of these is taken for a step's id. */
+const expressionNames: ReadonlySet<string> = new Set([
+  "steps",
+  "status",
+  "errors",
+  "approvals",
+  "paired",
+  "previous",
+  "interrupt",
+]);
+
 export interface Structure {
   readonly steps: readonly PlacedStep[];
   /** What the workflow's `output` reads. */
@@ -34,18 +45,21 @@ export function checkStructure({ steps, outputUses, edgeHint }: Structure, repor
     else if (step.id) report({ path: [...path, "id"], message: "its id is used twice", hint: "give each its own id" });
   }
   const suggest = createSuggester(byId);
-  function reportUnknown(path: Path, verb: string, id: string): void {
-    const isList = id.includes(",") && `write several as a list: [${id}]`;
-    const hint = isList || (suggest(id) ?? "name one of this workflow's steps");
+  const reportUnknown = (path: Path, verb: string, id: string, hint: string): void =>
     report({ path, message: `${verb} ${quoted(id)}, which is not a step of this workflow`, hint });
-  }
+  const dependencyHint = (id: string): string =>
+    id.includes(",") ? `write several as a list: [${id}]` : (suggest(id) ?? "name one of this workflow's steps");
+  const useHint = (id: string): string =>
+    expressionNames.has(id)
+      ? `write "${id}" with no dot before it, as in {{ ${id} }}`
+      : (suggest(id) ?? `for a variable write {{.vars.${id}}}, and for a part of the input {{.input.${id}}}`);
 
   const claims: { ancestor: Place; vertex: Place; use: Use }[] = [];
   for (const vertex of places) {
     for (const { step: id } of vertex.value.step.dependsOn) {
       const from = byId.get(id);
       if (from) link(from, vertex, null);
-      else reportUnknown(vertex.value.edgePath(id), "depends on", id);
+      else reportUnknown(vertex.value.edgePath(id), "depends on", id, dependencyHint(id));
     }
     const { dependsOn } = vertex.value.step;
     const direct = dependsOn.length > 1 ? new Set(dependsOn.map((edge) => edge.step)) : undefined;
@@ -53,10 +67,10 @@ export function checkStructure({ steps, outputUses, edgeHint }: Structure, repor
       if (direct ? direct.has(use.step) : dependsOn[0]?.step === use.step) continue;
       const ancestor = byId.get(use.step);
       if (ancestor) claims.push({ ancestor, vertex, use });
-      else reportUnknown(use.path, "uses", use.step);
+      else reportUnknown(use.path, "uses", use.step, useHint(use.step));
     }
   }
-  for (const { step, path } of outputUses) if (!byId.has(step)) reportUnknown(path, "output uses", step);
+  for (const { step, path } of outputUses) if (!byId.has(step)) reportUnknown(path, "output uses", step, useHint(step));
 
   const order = assignRanks(places);
   if (order.length < places.length) reportCycles(places, new Set(order), report);

@@ -48,8 +48,8 @@ function numeric(value: Json): number | bigint | undefined {
 function equals(left: Json, right: Json): boolean {
   if (typeof left === "object" || typeof right === "object") return canonicalText(left) === canonicalText(right);
   if (typeof left === typeof right) return left === right;
-  const [a, b] = [numeric(left), numeric(right)];
-  return a !== undefined && b !== undefined ? a <= b && a >= b : String(left) === String(right);
+  const bothNumeric = numeric(left) !== undefined && numeric(right) !== undefined;
+  return bothNumeric ? compare(left, right) === 0 : String(left) === String(right);
 }
 
 /** NaN beside null, which makes every ordering false. */

@@ -6,7 +6,7 @@ import { quoted, type Path, type Report } from "../findings.ts";
  * `read` reports all that is wrong and gives what is sound, so that later checks still run. What it gives is still in
  * the file's own spelling, and reads the same a second time.
  */
-export interface Shape<T extends Json> {
+export interface Shape<T> {
   readonly schema: JsonObject;
   read(value: Json, at: Cursor): T | undefined;
 }

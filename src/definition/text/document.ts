@@ -72,7 +72,7 @@ function openText(raw: string, file: string, limits: FileLimits): Opened & Pick<
     problems: parsed.faults
       .slice(0, mostProblems)
       .map(({ offset, message, hint }) => ({ file, ...positionOf(offset), message, hint, warning: false })),
-    locate: (path: Path, onKey = false) => positionOf(parsed.offsetOf(path, onKey)),
+    locate: (path: Path, onKey?: boolean) => positionOf(parsed.offsetOf(path, onKey === true)),
     spellingOf: (path) => parsed.spellingOf(path),
   };
 }
