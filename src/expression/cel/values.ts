@@ -73,7 +73,8 @@ export function equal(a: unknown, b: unknown, frame: Frame, depth = 0): boolean 
   descend(frame, depth);
   if (typeof a === "string" && typeof b === "string") spend(frame, textCost(Math.min(a.length, b.length)));
   if (a === b) return true;
-  if (isNumeric(a) && isNumeric(b)) return a <= b && a >= b;
+  // Loose equality is the one that compares a bigint with a double exactly.
+  if (isNumeric(a) && isNumeric(b)) return a == b;
   if (typeof a === "bigint") return String(a) === b;
   if (typeof b === "bigint") return String(b) === a;
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;

@@ -1,0 +1,53 @@
+import type { Json, JsonObject, ToolContext } from "regraft";
+import { textOf } from "./_content.ts";
+import { failure, quoting } from "./_failure.ts";
+
+/** What `exec` and `shell` both take. */
+export interface ProcessInput {
+  readonly stdin?: Json;
+  readonly env?: JsonObject;
+  readonly cwd?: string;
+  readonly ok_exit_codes?: readonly number[];
+}
+
+export interface ProcessOutput {
+  readonly stdout: string;
+  readonly stderr: string;
+  readonly exit_code: number | null;
+}
+
+export const processProperties = {
+  stdin: { description: "Its standard input. A value other than text goes in as JSON." },
+  env: { type: "object", propertyNames: { pattern: "^[^=]+$" }, description: "Environment variables to add." },
+  cwd: { type: "string", description: "The folder to run in. Default: the project folder." },
+  ok_exit_codes: {
+    type: "array",
+    items: { type: "integer" },
+    minItems: 1,
+    description: "The exit codes that count as success. Default: [0].",
+  },
+};
+
+/** A shell's exit codes for a command that cannot be executed, and for one that is not found. */
+const cannotRun: ReadonlySet<number | null> = new Set([126, 127]);
+
+/** Runs a command to its end. `name` is what messages call it. */
+export async function runProcess(
+  { name, command }: { readonly name: string; readonly command: readonly string[] },
+  input: ProcessInput,
+  ctx: ToolContext,
+): Promise<ProcessOutput> {
+  const { stdout, stderr, exitCode, signal } = await ctx.spawn(command, {
+    cwd: input.cwd,
+    env: Object.fromEntries(Object.entries(input.env ?? {}).map(([key, value]) => [key, textOf(value)])),
+    stdin: input.stdin === undefined ? undefined : textOf(input.stdin),
+  });
+  const output = { stdout, stderr, exit_code: exitCode };
+  if (exitCode !== null && (input.ok_exit_codes ?? [0]).includes(exitCode)) return output;
+  const said = quoting(stderr, "stderr");
+  if (exitCode === null) throw failure("killed", `${name} was ended by ${signal}${said}`, { output });
+  throw failure("exit_code", `${name} exited with code ${exitCode}${said}`, {
+    output,
+    permanent: cannotRun.has(exitCode),
+  });
+}
