@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { messageOf, RegraftError } from "../model/errors.ts";
 import { onProcessExit } from "./exit-hook.ts";
-import { createPrivateFile, makePrivate } from "./private-files.ts";
+import { createPrivateFile, makePrivate, syncPath } from "./private-files.ts";
 import { socketPath } from "./socket-path.ts";
 import { tryLockFile } from "./sqlite/driver.ts";
 
@@ -42,7 +42,7 @@ export function dataFolder(dir: string): DataFolder {
 export async function lockDataFolder(dir: string): Promise<FolderLock> {
   const { root } = dataFolder(dir);
   const pidFile = path.join(root, "regraft.pid");
-  const unlock = takeFolder(root);
+  const unlock = await takeFolder(root);
   if (!unlock) {
     throw new RegraftError(
       "folder_locked",
@@ -68,10 +68,11 @@ export async function lockDataFolder(dir: string): Promise<FolderLock> {
   return { release: async () => release() };
 }
 
-function takeFolder(root: string): (() => void) | undefined {
+async function takeFolder(root: string): Promise<(() => void) | undefined> {
   const lockFile = path.join(root, "regraft.lock");
   try {
-    fs.mkdirSync(root, { recursive: true, mode: 0o700 });
+    const created = fs.mkdirSync(root, { recursive: true, mode: 0o700 });
+    if (created) await syncPath(path.dirname(created));
     makePrivate(root);
     createPrivateFile(path.join(root, ".gitignore"), "*\n");
     createPrivateFile(lockFile);

@@ -31,3 +31,13 @@ export async function syncPath(file: string): Promise<void> {
     await handle.close();
   }
 }
+
+/** `syncPath` for a thread that may block. */
+export function syncPathSync(file: string): void {
+  const descriptor = fs.openSync(file, "r");
+  try {
+    fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}

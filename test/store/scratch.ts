@@ -25,8 +25,8 @@ export interface Program {
   readonly ended: Promise<number | string | null>;
 }
 
-/** Runs TypeScript, whose imports are relative to the project, in a process of its own, after the shell's `prelude`. */
-export function runProgram(source: string, prelude = ":"): Program {
+/** Runs TypeScript, whose imports are relative to the project, in a process of its own. */
+export function runProgram(source: string): Program {
   const { outputFiles } = buildSync({
     stdin: { contents: source, loader: "ts", resolveDir: root },
     bundle: true,
@@ -35,8 +35,8 @@ export function runProgram(source: string, prelude = ":"): Program {
     packages: "external",
     write: false,
   });
-  const node = [process.execPath, "--expose-gc", "--input-type=module", "--eval", outputFiles[0]!.text];
-  const child = spawn("sh", ["-c", `${prelude}; exec "$@"`, "sh", ...node], { cwd: root });
+  const flags = ["--expose-gc", "--input-type=module", "--eval", outputFiles.at(0)!.text];
+  const child = spawn(process.execPath, flags, { cwd: root });
   child.stderr.pipe(process.stderr);
   const ended = new Promise<number | string | null>((resolve) =>
     child.once("exit", (code, signal) => resolve(code ?? signal)),

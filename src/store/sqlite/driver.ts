@@ -34,10 +34,10 @@ function openDatabase(location: string, timeout: number): Libsql.Database {
 /** `location` is an absolute path, a `file:` URI or ":memory:". */
 export function connect(location: string): Connection {
   const database = openDatabase(location, 5000);
-  const statements = new Map<string, Libsql.Statement<unknown[]>>();
+  const statements = new Map<string, Libsql.Statement>();
   const inserts = new Map<string, string[]>();
 
-  function prepared(sql: string): Libsql.Statement<unknown[]> {
+  function prepared(sql: string): Libsql.Statement {
     let statement = statements.get(sql);
     if (!statement) {
       statement = database.prepare(sql);

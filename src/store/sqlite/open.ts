@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { RegraftError } from "../../model/errors.ts";
-import { createPrivateFile, makePrivate } from "../private-files.ts";
+import { createPrivateFile, makePrivate, syncPathSync } from "../private-files.ts";
 import { connect, type Connection } from "./driver.ts";
 import { inMemory } from "./protocol.ts";
 import { applicationId } from "./schema.ts";
@@ -85,19 +85,10 @@ function backUp(db: Connection, target: string): void {
   createPrivateFile(draft);
   try {
     db.run("VACUUM INTO ?", [draft]);
-    syncNow(draft);
+    syncPathSync(draft);
     fs.renameSync(draft, target);
-    syncNow(path.dirname(target));
+    syncPathSync(path.dirname(target));
   } finally {
     fs.rmSync(draft, { force: true });
-  }
-}
-
-function syncNow(file: string): void {
-  const descriptor = fs.openSync(file, "r");
-  try {
-    fs.fsyncSync(descriptor);
-  } finally {
-    fs.closeSync(descriptor);
   }
 }

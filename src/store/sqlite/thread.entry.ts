@@ -51,6 +51,12 @@ function explain(error: unknown): Reply<never> {
 }
 
 function close(): void {
+  try {
+    // SQLite does this itself only for the last connection, and one that was closed may not be collected yet.
+    if (role === "writer") db?.exec("PRAGMA wal_checkpoint(PASSIVE)");
+  } catch {
+    // On a full disk the log stays, with everything in it, for the next opening.
+  }
   db?.close();
   parentPort?.close();
 }

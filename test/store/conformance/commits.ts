@@ -90,13 +90,11 @@ export function commitCases(store: () => Store): void {
   });
 
   it("keeps a value while any run uses it, and for good once it is put", async () => {
-    const [shared, early, late] = ["shared", "early", "late"].map((hash) => ({ hash, bytes: Buffer.from(hash) }));
-    await store().putValue(early!);
-    await store().commit([
-      start("a", { values: [shared!, shared!, early!, late!] }),
-      start("b", { values: [shared!] }),
-    ]);
-    await store().putValue(late!);
+    const value = (hash: string) => ({ hash, bytes: Buffer.from(hash) });
+    const [shared, early, late] = [value("shared"), value("early"), value("late")];
+    await store().putValue(early);
+    await store().commit([start("a", { values: [shared, shared, early, late] }), start("b", { values: [shared] })]);
+    await store().putValue(late);
     await store().deleteRun("a", 1);
     expect(text(await store().value("shared"))).toBe("shared");
     await store().deleteRun("b", 1);
@@ -130,7 +128,7 @@ export function commitCases(store: () => Store): void {
       ]);
       expect([refused.size, (await store().commit([next(odd, 1)])).size]).toEqual([0, 0]);
       const [listed, ...others] = await store().listRuns({ workflow: odd, labels, limit: 9 });
-      expect([listed?.id, Object.entries(listed!.labels), listed?.error, others]).toEqual([
+      expect([listed?.id, Object.entries(listed?.labels ?? {}), listed?.error, others]).toEqual([
         odd,
         [[odd, odd]],
         error,

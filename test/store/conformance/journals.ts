@@ -46,7 +46,7 @@ export function journalCases(store: () => Store): void {
     const all = await store().feed("");
     expect(all.map(({ runId, seq }) => `${runId}:${seq}`)).toEqual(["b:0", "a:0", ":0", "b:1"]);
     expect(await store().feed(empty)).toEqual(all);
-    expect(await fed(all[1]!.cursor)).toEqual(["news", "b@1"]);
+    expect(await fed(all.at(1)!.cursor)).toEqual(["news", "b@1"]);
     expect(await fed(await store().feedEnd())).toEqual([]);
   });
 

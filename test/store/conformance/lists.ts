@@ -17,7 +17,8 @@ export function listCases(store: () => Store): void {
     const runs = fc
       .sample(fc.record({ status, workflow, labels }), { seed: 1, numRuns: 200 })
       .map((run, index) => ({ ...run, id: `r${1000 + index}`, createdAt: Math.floor(index / 4) }));
-    const first = ({ id, status: _, ...fields }: (typeof runs)[number]) => start(id, { origin: origin(fields) });
+    const first = ({ id, workflow, labels, createdAt }: (typeof runs)[number]) =>
+      start(id, { origin: origin({ workflow, labels, createdAt }) });
     await store().commit(runs.toReversed().map(first));
     await store().commit(runs.map((run) => next(run.id, 1, { standing: standing(run.status) })));
 
@@ -72,7 +73,7 @@ export function listCases(store: () => Store): void {
   it("lists interrupts oldest first, and the settled ones only on request", async () => {
     const row = (id: string, createdAt: number, open = true) => ({
       id,
-      runId: id[0]!,
+      runId: id.at(0)!,
       open,
       createdAt,
       body: `{"open":${open}}`,
