@@ -1,4 +1,4 @@
-import type { Value } from "@bufbuild/protobuf/wkt";
+import { NullValue, type Value } from "@bufbuild/protobuf/wkt";
 import type { Json } from "./json.ts";
 
 const value = (kind: Value["kind"]): Value => ({ $typeName: "google.protobuf.Value", kind });
@@ -8,7 +8,7 @@ export function toValue(json: Json): Value {
   if (typeof json === "string") return value({ case: "stringValue", value: json });
   if (typeof json === "boolean") return value({ case: "boolValue", value: json });
   if (typeof json === "number" && Number.isFinite(json)) return value({ case: "numberValue", value: json });
-  if (typeof json !== "object" || json === null) return value({ case: "nullValue", value: 0 });
+  if (typeof json !== "object" || json === null) return value({ case: "nullValue", value: NullValue.NULL_VALUE });
   if (Array.isArray(json)) {
     return value({ case: "listValue", value: { $typeName: "google.protobuf.ListValue", values: json.map(toValue) } });
   }

@@ -232,7 +232,7 @@ export type MutateGraphRequest = Message<"regraft.v1.MutateGraphRequest"> & {
   scope: string;
 
   /**
-   * A mutation file, in place of the three fields above.
+   * A mutation file, in place of `operations`. The two fields above, where set, override its own.
    *
    * @generated from field: regraft.v1.Source source = 5;
    */

@@ -1,0 +1,2 @@
+export { openLocal } from "./local.ts";
+export { serve } from "./serve.ts";
