@@ -56,6 +56,15 @@ export interface AgentResult<Data = null, Output = string> {
   readonly usage: Usage;
 }
 
+/** Who answers a question, and by when. */
+export interface QuestionOptions extends Pick<
+  InterruptOptions,
+  "approvers" | "allowSelf" | "notify" | "timeout" | "escalateTo"
+> {
+  /** What happens when the time is up. Default: `reject`. */
+  readonly onTimeout?: "reject" | "fail" | "escalate";
+}
+
 /** What a failed call throws. */
 export interface CallError extends Error {
   /** Such as `timeout`, `rejected`, `budget_exceeded`, or the tool's own. */
@@ -170,6 +179,7 @@ export interface DurableCalls {
   readonly question: <const Choice extends string = string>(
     prompt: string,
     choices?: readonly Choice[],
+    options?: QuestionOptions,
   ) => Promise<Choice>;
   /** Waits, across restarts, without holding a slot. */
   readonly sleep: (duration: Duration) => Promise<void>;

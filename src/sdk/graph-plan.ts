@@ -16,7 +16,7 @@ export interface PlanNode {
   readonly fields: JsonObject;
   readonly run?: Callback<[state: UntypedState, ctx: object]> | undefined;
   /** By the id of the node that the edge comes from. */
-  readonly incoming: Map<string, Callback<[state: UntypedState]> | undefined>;
+  readonly incoming: Map<string, Callback<[state: Pick<UntypedState, "get">]> | undefined>;
   readonly outgoing: PlanNode[];
 }
 

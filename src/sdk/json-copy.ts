@@ -60,5 +60,11 @@ export function copyJson(value: unknown, rules: CopyRules): Json {
     return result;
   };
 
-  return copy(value ?? null);
+  try {
+    return copy(value ?? null);
+  } catch (error) {
+    // The frames of the walk would crowd the user's own out of the stack.
+    if (error instanceof RegraftError) Error.captureStackTrace(error, copyJson);
+    throw error;
+  }
 }

@@ -1,6 +1,7 @@
 import { parseDuration } from "../../model/duration.ts";
 import type { Json } from "../../model/json.ts";
 import type { CallKind } from "../../model/workflow.ts";
+import type { QuestionOptions } from "../../sdk/durable.ts";
 import { stepOptionNames, toFileSpelling } from "../../sdk/file-spelling.ts";
 import { createAgentCall } from "./agent-call.ts";
 import { isFunction, optionalText, refuseCall, requireList, requireText } from "./arguments.ts";
@@ -10,6 +11,14 @@ import type { Request, Session } from "./session.ts";
 type Member = "agent" | "tool" | "step" | "workflow" | "question" | "sleep" | "waitFor" | "tools" | "graph";
 
 const known = [...stepOptionNames, "label"];
+const questionOptionNames = [
+  "approvers",
+  "allowSelf",
+  "notify",
+  "timeout",
+  "onTimeout",
+  "escalateTo",
+] satisfies (keyof QuestionOptions)[];
 const read = (output: Json): Json => output;
 
 function readOptions(member: string, given: unknown): Pick<Request<Json>, "label" | "options"> {
@@ -36,7 +45,7 @@ export function createCalls(session: Session, steps: InlineSteps): Record<Member
       return session.call(branch, { kind, name: callee, input, ...readOptions(kind, options), entry, read });
     };
 
-  /** A call that is named for its kind. */
+  /** A call that is named for its kind, and has no options. */
   const unnamed = (member: string, kind: CallKind, inputOf: (...args: unknown[]) => unknown = () => null) =>
     function entry(...args: unknown[]): Promise<Json | undefined> {
       const request = { kind, name: kind, entry, read: kind === "sleep" ? () => undefined : read };
@@ -52,6 +61,19 @@ export function createCalls(session: Session, steps: InlineSteps): Record<Member
     return session.call(branch, { kind: "step", name, ...readOptions("step", options), entry: step, read, keyed });
   }
 
+  function question(prompt: unknown, choices: unknown = [], given?: unknown): Promise<Json> {
+    const branch = session.enter("question");
+    const input = {
+      prompt: requireText("question", "a prompt", prompt),
+      choices: requireList("question", "choices", choices).map((choice) =>
+        requireText("question", "each choice", choice),
+      ),
+    };
+    const rules = { of: "ctx.question", known: questionOptionNames, code: "invalid_call" } as const;
+    const options = given === undefined ? undefined : { interrupt: toFileSpelling(given, rules) };
+    return session.call(branch, { kind: "question", name: "question", input, options, entry: question, read });
+  }
+
   function waitFor(signal: unknown): Promise<Json> {
     const branch = session.enter("waitFor");
     const name = requireText("waitFor", "the signal's name", signal);
@@ -64,12 +86,7 @@ export function createCalls(session: Session, steps: InlineSteps): Record<Member
     workflow: named("workflow"),
     step,
     waitFor,
-    question: unnamed("question", "question", (prompt, choices = []) => ({
-      prompt: requireText("question", "a prompt", prompt),
-      choices: requireList("question", "choices", choices).map((choice) =>
-        requireText("question", "each choice", choice),
-      ),
-    })),
+    question,
     sleep: unnamed("sleep", "sleep", readDuration),
     tools: unnamed("tools", "tools"),
     graph: {

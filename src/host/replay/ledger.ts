@@ -105,8 +105,9 @@ export function createLedger(history: History): Ledger {
   };
 }
 
-/** The input is left out: it can hold a secret, of which a part would escape masking. */
-function describe({ call }: CallMessage): string {
+/** A long input is left out rather than cut, because part of a secret would escape masking. */
+function describe({ call, input }: CallMessage): string {
   const name = call.name === call.kind ? call.kind : `${call.kind} "${call.name}"`;
-  return call.label === undefined ? name : `${name} (${call.label})`;
+  const text = JSON.stringify(input);
+  return input === null || text.length > 200 ? name : `${name} with ${text}`;
 }

@@ -54,9 +54,9 @@ function createBudget(session: Session): BudgetView {
 }
 
 function readUsage(amount: unknown): Usage {
-  const given = isObject(amount) ? amount : { tokens: amount ?? null };
+  const given: Readonly<Record<string, unknown>> = isObject(amount) ? amount : { tokens: amount ?? null };
   checkOptions(given, { of: "ctx.budget.spend", known: ["tokens", "usd"], code: "invalid_call" });
-  const { tokens = 0, usd = 0 }: { tokens?: unknown; usd?: unknown } = given;
+  const { tokens = 0, usd = 0 } = given;
   if (isAmount(tokens) && isAmount(usd)) return { tokens: Math.ceil(tokens), usd };
   return refuseCall("budget.spend", "a number of tokens, or { tokens, usd }, with nothing below 0");
 }
