@@ -6,6 +6,8 @@ import { optionalText, requireText } from "./arguments.ts";
 import type { Branch } from "./branch.ts";
 import type { Session } from "./session.ts";
 
+const levels: ReadonlySet<string> = new Set(["debug", "info", "warn", "error"]);
+
 export function createRemarks(session: Session, limits: ValueLimits): Record<"phase" | "log" | "feedback", unknown> {
   const remark = (branch: Branch, type: RemarkType, text: unknown, more: { kind?: string; data?: Json } = {}): void => {
     const message = typeof text === "string" ? text : format(text);
@@ -22,9 +24,11 @@ export function createRemarks(session: Session, limits: ValueLimits): Record<"ph
       branch.phase = requireText("phase", "a title", title);
       remark(branch, "phase", title);
     },
-    log(message: unknown, level: unknown): void {
-      const kind = optionalText("log", "its level, the second argument,", level) ?? "info";
-      remark(session.enter("log"), "log", message, { kind });
+    log(message: unknown, level: unknown = "info"): void {
+      const branch = session.enter("log");
+      // Someone who is used to `console.log` puts a value where the level goes.
+      if (typeof level === "string" && levels.has(level)) remark(branch, "log", message, { kind: level });
+      else remark(branch, "log", `${format(message)} ${format(level)}`, { kind: "info" });
     },
     feedback(given: unknown, message: unknown, data: unknown): void {
       const branch = session.enter("feedback");

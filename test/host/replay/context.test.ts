@@ -267,6 +267,15 @@ describe.each([false, true])("with restart %s", (restart) => {
   });
 });
 
+test("a value in place of a log line's level joins the line", async () => {
+  const driver = createDriver();
+  await driver.run((ctx) => [ctx.log("slow", "warn"), ctx.log("got", { n: 1 } as never)]);
+  expect(driver.remarks()).toMatchObject([
+    { kind: "warn", message: "slow" },
+    { kind: "info", message: "got { n: 1 }" },
+  ]);
+});
+
 test("random numbers and UUIDs depend on the seed, and do not repeat", async () => {
   const draw = (seed: string) =>
     createDriver({}, seed).run((ctx) =>
