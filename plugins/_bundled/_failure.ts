@@ -21,5 +21,5 @@ export function codeOf(error: unknown): string {
 /** The end of a message that shows what the other side said. Cutting the text could split a secret past masking. */
 export function quoting(text: string, where: string): string {
   if (text.trim() === "") return "";
-  return text.length <= 2000 ? `: ${text.trim()}` : `; see ${where} in the failure's output`;
+  return text.length <= 6000 ? `: ${text.trim()}` : `; see ${where} in the failure's output`;
 }

@@ -1,6 +1,6 @@
 import type { Json, JsonObject, ToolContext } from "regraft";
 import { textOf } from "./_content.ts";
-import { failure, quoting } from "./_failure.ts";
+import { codeOf, failure, quoting, refusal } from "./_failure.ts";
 
 /** What `exec` and `shell` both take. */
 export interface ProcessInput {
@@ -31,16 +31,37 @@ export const processProperties = {
 /** A shell's exit codes for a command that cannot be executed, and for one that is not found. */
 const cannotRun: ReadonlySet<number | null> = new Set([126, 127]);
 
+/** What `ctx.spawn` threw, marked as permanent where it is. */
+function spawnFailure(error: unknown, name: string): unknown {
+  if (!(error instanceof Error)) return error;
+  switch (codeOf(error)) {
+    case "ENOENT":
+    case "EACCES":
+      return refusal("cannot_start", error.message);
+    case "E2BIG":
+      return refusal("cannot_start", `the arguments and env of ${name} are too long; pass large values in stdin`);
+    case "ERR_INVALID_ARG_VALUE":
+      return refusal("invalid_input", `the arguments and env of ${name} cannot hold a NUL character; use stdin`);
+    case "too_large":
+      return refusal("too_large", error.message);
+    default:
+      return error;
+  }
+}
+
 /** Runs a command to its end. `name` is what messages call it. */
 export async function runProcess(
   { name, command }: { readonly name: string; readonly command: readonly string[] },
   input: ProcessInput,
   ctx: ToolContext,
 ): Promise<ProcessOutput> {
-  const { stdout, stderr, exitCode, signal } = await ctx.spawn(command, {
+  const running = ctx.spawn(command, {
     cwd: input.cwd,
     env: Object.fromEntries(Object.entries(input.env ?? {}).map(([key, value]) => [key, textOf(value)])),
     stdin: input.stdin === undefined ? undefined : textOf(input.stdin),
+  });
+  const { stdout, stderr, exitCode, signal } = await running.catch((error: unknown) => {
+    throw spawnFailure(error, name);
   });
   const output = { stdout, stderr, exit_code: exitCode };
   if (exitCode !== null && (input.ok_exit_codes ?? [0]).includes(exitCode)) return output;
