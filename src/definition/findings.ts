@@ -26,6 +26,7 @@ export interface Origin {
   readonly file: string;
   readonly document?: Json;
   readonly locate?: (path: Path, onKey?: boolean) => Position;
+  readonly spellingOf?: (path: Path) => string | undefined;
 }
 
 /** More than anyone reads. It bounds the cost of a generated file with the same slip on every line. */
@@ -39,12 +40,13 @@ export function isError(problem: { readonly warning?: boolean }): boolean {
   return problem.warning !== true;
 }
 
-export function toProblems(findings: readonly Finding[], { file, document, locate }: Origin): Problem[] {
+export function toProblems(findings: readonly Finding[], origin: Origin): Problem[] {
+  const { file, locate } = origin;
   const errorsFirst = [...findings.filter(isError), ...findings.filter((finding) => !isError(finding))];
   const problems = errorsFirst.slice(0, mostProblems).map(({ path, message, hint, onKey, warning = false }) => {
     const { line, column } = locate?.(path, onKey) ?? { line: 0, column: 0 };
     const where = locate || path.length === 0 ? "" : ` (at ${formatPath(path)})`;
-    return { file, line, column, message: `${subjectOf(path, document)}${message}${where}`, hint, warning };
+    return { file, line, column, message: `${subjectOf(path, origin)}${message}${where}`, hint, warning };
   });
   const rest = errorsFirst.slice(mostProblems);
   if (rest.length === 0) return problems;
@@ -52,10 +54,13 @@ export function toProblems(findings: readonly Finding[], { file, document, locat
   return [...problems, { ...more, warning: !rest.some(isError) }];
 }
 
-/** Top to bottom, with those about the whole file last. */
-export function inFileOrder(problems: readonly Problem[]): Problem[] {
+/** The problems of a file's text and of its content, top to bottom, with those about the whole file last. */
+export function allProblems(ofText: readonly Problem[], findings: readonly Finding[], origin: Origin): Problem[] {
+  // What is found in a part that was misread is only an echo.
+  const misread = new Set(ofText.map(({ line, column }) => `${line}:${column}`));
+  const ofContent = toProblems(findings, origin).filter(({ line, column }) => !misread.has(`${line}:${column}`));
   const lineOf = (problem: Problem): number => problem.line || Number.MAX_SAFE_INTEGER;
-  return problems.toSorted((a, b) => lineOf(a) - lineOf(b) || a.column - b.column);
+  return [...ofText, ...ofContent].toSorted((a, b) => lineOf(a) - lineOf(b) || a.column - b.column);
 }
 
 /** A user's text in quotes, cut short, for a message. */
@@ -67,10 +72,11 @@ function formatPath(path: Path): string {
   return path.map((part, index) => (typeof part === "number" ? `[${part}]` : index ? `.${part}` : part)).join("");
 }
 
-function subjectOf([list, index]: Path, document: Json | undefined): string {
+function subjectOf([list, index]: Path, { document, spellingOf }: Origin): string {
   if ((list !== "steps" && list !== "nodes") || typeof index !== "number" || !isObject(document)) return "";
   const entries = document[list];
   const entry = Array.isArray(entries) ? entries[index] : undefined;
-  const id = isObject(entry) ? entry["id"] : undefined;
+  const given = isObject(entry) ? entry["id"] : undefined;
+  const id = typeof given === "number" ? (spellingOf?.([list, index, "id"]) ?? String(given)) : given;
   return typeof id === "string" ? `${list.slice(0, -1)} ${quoted(id)}: ` : "";
 }

@@ -1,7 +1,7 @@
 import { refuseFile } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type { Operation, Step } from "../model/workflow.ts";
-import { inFileOrder, toProblems, type Finding, type Path, type Report } from "./findings.ts";
+import { allProblems, toProblems, type Finding, type Path, type Report } from "./findings.ts";
 import { compileStep } from "./overlay.ts";
 import { entriesOf } from "./shape/collections.ts";
 import { mutationFile, operations, type OperationSpec } from "./shape/files.ts";
@@ -27,7 +27,7 @@ export function readMutation(source: Source, limits: FileLimits): Mutation {
   const bare = Array.isArray(document);
   const spec = (bare ? { operations: operations.read(document, at) } : mutationFile.read(document, at)) ?? {};
   buildOperations(spec.operations, bare ? [] : ["operations"], report);
-  const problems = inFileOrder([...opened.problems, ...toProblems(findings, opened)]);
+  const problems = allProblems(opened.problems, findings, opened);
   if (problems.length > 0) throw refuseFile("invalid_mutation", problems);
   return {
     operations: spec.operations ?? [],

@@ -4,7 +4,7 @@ import { hashOf } from "../model/hash.ts";
 import { isObject, type JsonObject } from "../model/json.ts";
 import type { Definition, Workflow } from "../model/workflow.ts";
 import { readBody } from "./bodies.ts";
-import { fileProblem, inFileOrder, isError, toProblems, type Finding } from "./findings.ts";
+import { allProblems, fileProblem, isError, toProblems, type Finding } from "./findings.ts";
 import { buildLimit, finiteTimeout } from "./policies.ts";
 import type { WorkflowSpec } from "./shape/files.ts";
 import type { Cursor } from "./shape/shape.ts";
@@ -27,14 +27,14 @@ export function readWorkflow(source: Source, limits: FileLimits): WorkflowReadin
   if (!isObject(document)) {
     const message = document === null ? "the file is empty" : "a workflow must be a map of keys and values";
     const hint = 'give it a list of steps under "steps:"';
-    return { problems: [...opened.problems, ...toProblems([{ path: [], message, hint }], opened)] };
+    return { problems: allProblems(opened.problems, [{ path: [], message, hint }], opened) };
   }
   const findings: Finding[] = [];
   const shape = !("steps" in document) && ("nodes" in document || "edges" in document) ? "nodes" : "steps";
   const at: Cursor = { path: [], report: (finding) => void findings.push(finding), spellingOf };
   const compiled = compile({ id: "", shape, document }, limits, at);
   const id = compiled?.spec.id ?? path.parse(file).name;
-  const problems = inFileOrder([...opened.problems, ...toProblems(findings, opened)]);
+  const problems = allProblems(opened.problems, findings, opened);
   if (id === "" && !("id" in document)) problems.push(fileProblem(file, "the workflow has no id", 'add an "id" key'));
   if (!compiled || problems.some(isError)) return { problems };
   return { workflow: compiled.finish({ id, shape, document: compiled.spec }), problems };

@@ -27,13 +27,13 @@ export function toTemplates(value: Json, names: NodeNames, path: Path = []): Jso
 function rewrite(text: string, names: NodeNames, path: Path): string {
   return text.replace(candidates, (match, brace: string, name: string | undefined, keys: string) => {
     if (name === undefined) return match;
-    // "$5" and "$5.99" in a sentence are prices, even where the nodes are numbered.
-    if (match !== text && /^\d+(\.\d+)?$/.test(name + keys)) return match;
     const id = longestId(name, names);
     if (id === undefined) {
       if (keys) names.unknown(name, path);
       return match;
     }
+    // "$5", "$5.99" and "$5-off" are prices, even where the nodes are numbered.
+    if (/^\d+$/.test(id) && text !== `$${id}` && !(id === name && /^(\.\D|\[)/.test(keys))) return match;
     const [inside, after] = id === name ? [keys.replace(segments, subscript), ""] : ["", name.slice(id.length) + keys];
     // A brace just before the template would be taken for its opening.
     return `${brace && "{{ '{' }}"}{{ paired["${id}"]${inside} }}${after}`;

@@ -1,9 +1,10 @@
 import { formatDuration } from "../../model/duration.ts";
 import { isObject } from "../../model/json.ts";
+import { closest } from "../../model/suggest.ts";
 import type { Step } from "../../model/workflow.ts";
 import type { Path, Report } from "../findings.ts";
 import { entriesOf } from "../shape/collections.ts";
-import type { NodesSpec } from "../shape/files.ts";
+import { settingFields, type NodesSpec } from "../shape/files.ts";
 import type { StepSpec } from "../shape/step.ts";
 import type { Use } from "../site.ts";
 import { buildStep } from "../step.ts";
@@ -29,6 +30,7 @@ export function placeNodes(spec: NodesSpec, report: Report): PlacedStep[] {
   return nodes.map((node, place) => {
     const path = ["nodes", node.index];
     checkInputs(node, path, report);
+    checkSettings(node, path, report);
     const uses: Use[] = [];
     const built = buildStep(toFields(node, nodes.length - place, names), {
       path,
@@ -54,6 +56,16 @@ function checkInputs({ type, spec: { inputs } }: FileNode, path: Path, report: R
   if (type === "starter" && inputs !== undefined && !(isObject(inputs) && Object.keys(inputs).length === 0)) {
     const message = "a starter passes on the run's input, so its inputs are not used";
     report({ path: [...path, "inputs"], message, hint: "remove them, or use an echo node", warning: true });
+  }
+}
+
+/** Any key is allowed, so a misspelt setting would otherwise do nothing, in silence. */
+function checkSettings({ spec }: FileNode, path: Path, report: Report): void {
+  for (const key of Object.keys(spec.settings ?? {})) {
+    const near = closest(key, Object.keys(settingFields));
+    if (near === undefined || near === key) continue;
+    const message = `the setting "${key}" is only passed on as config`;
+    report({ path: [...path, "settings", key], onKey: true, message, hint: `did you mean "${near}"?`, warning: true });
   }
 }
 

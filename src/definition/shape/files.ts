@@ -41,10 +41,14 @@ const refused = {
 export const stepsFile = record({ ...workflowFields, steps: list(step, 1) }, { needs: [["steps"]], refused });
 
 const wait = number("number", 0);
-const settings = record(
-  { maxRetries: number("integer", 0), retryDelay: wait, timeout: wait, continueOnError: flag, disabled: flag },
-  { open: true },
-);
+export const settingFields = {
+  maxRetries: number("integer", 0),
+  retryDelay: wait,
+  timeout: wait,
+  continueOnError: flag,
+  disabled: flag,
+};
+const settings = record(settingFields, { open: true });
 
 const node = record(
   {

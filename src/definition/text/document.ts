@@ -16,7 +16,6 @@ export type Source =
 /** A source, read as far as it can be. It may have both a document and problems. */
 export interface Opened extends Origin {
   readonly problems: Problem[];
-  readonly spellingOf?: (path: Path) => string | undefined;
 }
 
 export interface DocumentReading {
@@ -80,6 +79,9 @@ function openText(raw: string, file: string, limits: FileLimits): Opened & Pick<
 function parse(text: string, file: string, { fileDepth, fileBytes, fileSteps }: FileLimits): Parsed {
   const nul = text.indexOf("\0");
   if (nul >= 0) return unreadable([{ offset: nul, message: "the file holds a NUL byte", hint: "save it as UTF-8" }]);
+  if (/^\s*```/.test(text)) {
+    return unreadable([{ offset: 0, message: "the file starts with a Markdown fence", hint: "remove the ``` lines" }]);
+  }
   const mustBeJson = /\.json$/i.test(file) && /\S/.test(text);
   const json = mustBeJson || /^\s*[[{]/.test(text) ? readJson(text, fileDepth) : undefined;
   if (json) return json;

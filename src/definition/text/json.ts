@@ -43,8 +43,13 @@ export function jsonSyntaxFault(text: string, depth: number): TextFault {
   let fault: TextFault | undefined;
   const hint = "JSON has double quotes, no comments and no trailing commas; a .yaml file is more lenient";
   const onError = (code: Jsonc.ParseErrorCode, offset: number): void => {
+    if (fault) return;
+    const before = text.slice(0, offset).trimEnd();
     const cause = printParseErrorCode(code).replace(/(?<=[a-z])(?=[A-Z])/g, " ");
-    fault ??= { offset, message: `not valid JSON: ${cause.toLowerCase()}`, hint };
+    fault =
+      before.endsWith(",") && /[\]}]/.test(text.charAt(offset))
+        ? { offset: before.length - 1, message: "not valid JSON: a trailing comma", hint: "remove it" }
+        : { offset, message: `not valid JSON: ${cause.toLowerCase()}`, hint };
   };
   visit(text, { onError }, { disallowComments: true });
   return fault ?? { offset: 0, message: "not valid JSON", hint };

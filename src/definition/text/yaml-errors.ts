@@ -18,6 +18,12 @@ const hints: Partial<Record<ErrorCode, string>> = {
   MISSING_CHAR: `close every quote and bracket, and ${indentation}`,
 };
 
+/** Slips that the parser reports only by their effects. Each is looked for on the line of an error. */
+const slips = [
+  { pattern: /^ *\t/, message: "a tab is used to indent", hint: "indent with spaces" },
+  { pattern: /^[^"'#]*:\u00a0|^[ -]*\u00a0/, message: "a no-break space stands for a space", hint: "type a space" },
+];
+
 /** One fault for each line with errors, since one slip sets off several. */
 export function syntaxFaults(errors: readonly YAMLError[], text: string): TextFault[] {
   const faults: TextFault[] = [];
@@ -29,10 +35,13 @@ export function syntaxFaults(errors: readonly YAMLError[], text: string): TextFa
     end = text.includes("\n", offset) ? text.indexOf("\n", offset) : text.length;
     const line = text.slice(start, end);
     const template = line.replace(/"[^"]*"?|'[^']*'?/g, (quote) => " ".repeat(quote.length)).indexOf("{{");
-    if (/^ *\t/.test(line)) faults.push({ offset, message: "a tab is used to indent", hint: "indent with spaces" });
+    const slip = slips.find(({ pattern }) => pattern.test(line));
+    if (slip) faults.push({ offset, message: slip.message, hint: slip.hint });
     else if (template >= 0 && start + template <= offset) faults.push(unquotedTemplate(start + template));
     else faults.push({ offset, message: `not valid YAML: ${message}`, hint: hints[code] ?? quoting });
     if (faults.length === mostProblems) break;
   }
-  return faults;
+  // A tab throws off the indentation of the lines around it, whose errors go once it does.
+  const tabs = faults.filter((fault) => fault.message === slips[0]?.message);
+  return tabs.length > 0 ? tabs : faults;
 }
