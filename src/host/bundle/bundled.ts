@@ -1,0 +1,20 @@
+import fs from "node:fs";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { installedFile } from "../../model/installation.ts";
+import type { Bundle } from "../host.ts";
+import { packBundle } from "./format.ts";
+
+/** Imports the plugins that come with Regraft. The build has made each a single file already. */
+export function readBundled(): Promise<{ bundle: Bundle; name: string; exported: unknown }[]> {
+  const folder = installedFile("dist/plugins");
+  const names = fs.readdirSync(folder).filter((name) => name.endsWith(".js"));
+  return Promise.all(
+    names.toSorted().map(async (name) => {
+      const file = path.join(folder, name);
+      const bundle = packBundle({ file: name, source: fs.readFileSync(file, "utf8") });
+      const namespace: { default: unknown } = await import(pathToFileURL(file).href);
+      return { bundle, name, exported: namespace.default };
+    }),
+  );
+}

@@ -1,0 +1,110 @@
+import { isObject, type Json } from "../model/json.ts";
+
+/** Replaces secrets, in their common encodings too, with "[secret]". */
+export interface Mask {
+  add(secret: string): void;
+  isEmpty(): boolean;
+  text(text: string): string;
+  /** Masks strings, keys and numbers. */
+  value(value: Json): Json;
+}
+
+const placeholder = "[secret]";
+/** A shorter form would match innocent text. */
+const shortestForm = 8;
+const lineBreaks = /[\r\n]/g;
+
+export function createMask(given: readonly string[] = []): Mask {
+  const secrets = new Set<string>();
+  const forms = new Set<string>();
+
+  function add(secret: string): void {
+    if (secrets.has(secret)) return;
+    secrets.add(secret);
+    for (const form of formsOf(secret)) forms.add(form);
+  }
+  const text = (source: string): string => (forms.size === 0 ? source : conceal(source, forms));
+  function value(source: Json): Json {
+    if (typeof source === "string") return text(source);
+    if (typeof source === "number") return text(String(source)) === String(source) ? source : placeholder;
+    if (Array.isArray(source)) return source.map(value);
+    if (!isObject(source)) return source;
+    return Object.fromEntries(Object.entries(source).map(([key, part]) => [text(key), value(part)]));
+  }
+
+  for (const secret of given) add(secret);
+  return { add, isEmpty: () => forms.size === 0, text, value };
+}
+
+function formsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const hex = bytes.toString("hex");
+  const escaped = JSON.stringify(secret).slice(1, -1);
+  const component = encodeURIComponent(bytes.toString());
+  const inUrls = [
+    component,
+    component.replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`),
+    encodeURI(bytes.toString()),
+    new URLSearchParams({ "": secret }).toString().slice(1),
+  ];
+  return [
+    secret,
+    escaped,
+    escaped.replaceAll("/", "\\/"),
+    escaped.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+    JSON.stringify(escaped).slice(1, -1),
+    hex,
+    hex.toUpperCase(),
+    ...inUrls.flatMap((form) => [form, form.replace(/%[\dA-F]{2}/g, (code) => code.toLowerCase())]),
+    ...base64Forms(bytes, "base64"),
+    ...base64Forms(bytes, "base64url"),
+  ]
+    .map((form) => form.replace(lineBreaks, ""))
+    .filter((form) => form.length >= shortestForm);
+}
+
+/** At each alignment inside a longer text: the characters that the secret alone decides, and how it ends that text. */
+function base64Forms(bytes: Buffer, alphabet: "base64" | "base64url"): string[] {
+  return [0, 1, 2].flatMap((offset) => {
+    const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString(alphabet);
+    const start = Math.ceil((offset * 8) / 6);
+    return [encoded.slice(start), encoded.slice(start, Math.floor(((offset + bytes.length) * 8) / 6))];
+  });
+}
+
+/** Line breaks are ignored in the search, because `base64` and `xxd` wrap their output. Overlapping finds merge. */
+function conceal(text: string, forms: ReadonlySet<string>): string {
+  if (text.length < shortestForm) return text;
+  const joined = text.replace(lineBreaks, "");
+  const finds: { start: number; end: number }[] = [];
+  for (const form of forms) {
+    for (let start = joined.indexOf(form); start >= 0; start = joined.indexOf(form, start + form.length)) {
+      finds.push({ start, end: start + form.length });
+    }
+  }
+  if (finds.length === 0) return text;
+
+  const breaks = Array.from(text.matchAll(lineBreaks), (match) => match.index);
+  let passed = 0;
+  /** From a place in `joined` to its place in `text`. Places must come in order. */
+  const locate = (place: number): number => {
+    while ((breaks[passed] ?? Infinity) <= place + passed) passed++;
+    return place + passed;
+  };
+  let result = "";
+  let covered = 0;
+  let copied = 0;
+  for (const { start, end } of finds.toSorted((a, b) => a.start - b.start)) {
+    if (end <= covered) continue;
+    if (start >= covered) result += text.slice(copied, locate(start)) + placeholder;
+    covered = end;
+    copied = locate(end - 1) + 1;
+  }
+  return result + text.slice(copied);
+}
+
+/** The start of a text. Mask first: half a secret is not recognised. */
+export function cut(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}… (${text.length - length} more characters)`;
+}
