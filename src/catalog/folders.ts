@@ -31,8 +31,8 @@ const loadsAtOnce = 4;
 
 interface Load {
   readonly stamp: string;
-  /** Resolves when there is an `outcome`. */
-  readonly waited: Promise<void>;
+  /** Resolves when there is an `outcome`. Nothing waits for another try at a broken file that has not changed. */
+  readonly waited: Promise<void> | undefined;
   outcome?: FileState | "overdue";
 }
 
@@ -60,24 +60,27 @@ export function createFolders(options: { root: string; load: LoadFile; clock: Cl
     });
   }
 
-  function start(candidate: Candidate, stamp: string, previous: FileState | undefined): void {
+  function start(candidate: Candidate, stamp: string, previous: FileState | undefined, changed: boolean): void {
     const settle = (outcome: FileState | "overdue"): void => {
       load.outcome = outcome;
       if (!gathering && !closed) options.onLate();
     };
     const waited = (isModule(candidate.file) ? modules : documents)(async () => {
-      if (!closed && !(await within(patience, options.load(candidate, previous).then(settle)))) settle("overdue");
+      if (closed) return;
+      const inTime = await within(patience, options.load(candidate, previous).then(settle));
+      if (!inTime && changed) settle("overdue");
     });
-    const load: Load = { stamp, waited };
+    const load: Load = { stamp, waited: changed ? waited : undefined };
     loads.set(candidate.file, load);
   }
 
   function startIfChanged(candidate: Candidate, state: FileState | undefined, retry: boolean): void {
     const load = loads.get(candidate.file);
     const due = retry && (retries.get(candidate.file)?.at ?? Infinity) <= clock.now();
-    if (!load && !due && state && isUnchanged(state.stamps)) return;
+    const changed = !state || !isUnchanged(state.stamps);
+    if (!changed && !due) return;
     const stamp = stampOf(path.join(root, candidate.file));
-    if (load?.stamp !== stamp) start(candidate, stamp, state);
+    if (load?.stamp !== stamp || (changed && !load.waited)) start(candidate, stamp, state, changed);
   }
 
   function collect({ kind, file, refusal }: Candidate, state: FileState | undefined): FileState | undefined {
@@ -97,7 +100,7 @@ export function createFolders(options: { root: string; load: LoadFile; clock: Cl
   }
 
   function pending(): Promise<unknown> | undefined {
-    const waiting = [...loads.values()].filter((load) => !load.outcome).map((load) => load.waited);
+    const waiting = [...loads.values()].flatMap(({ outcome, waited }) => (outcome === "overdue" ? [] : (waited ?? [])));
     return waiting.length > 0 ? Promise.all(waiting) : undefined;
   }
 

@@ -73,21 +73,25 @@ export function createFileLoader({ root, host, limits }: { root: string; host: H
     }
   }
 
-  /** A failed build does not list its inputs. These are where its cure is likely: a folder changes with its names. */
-  function suspects(file: string, problems: readonly Problem[], previous: FileState | undefined): string[] {
+  /** Where a broken module is likely to be mended. A folder's stamp changes when a missing file appears in it. */
+  function suspects(file: string, problems: readonly Problem[], built: boolean, previous: Stamps): string[] {
     const files = [file, ...problems.map((problem) => problem.file)].map((name) => path.resolve(root, name));
     const folders = files.map((name) => path.dirname(name));
     const packages = [root, ...folders].map((folder) => path.join(folder, "node_modules"));
-    return [...files, ...folders, ...packages, ...(previous?.stamps ?? []).map(([name]) => name)];
+    // A build that fails does not list its inputs.
+    return built ? packages : [...packages, ...files, ...folders, ...previous.map(([name]) => name)];
   }
 
   return async (candidate, previous) => {
     const { kind, file } = candidate;
     const began = Date.now();
     const inputs = [path.join(root, file)];
-    const loading = isModule(file) ? loadModule(candidate, inputs, previous?.content) : loadDocument(file);
+    // With no stamps it may be from another release, whose manifest of the same bundle could differ.
+    const last = previous?.stamps.length ? previous.content : undefined;
+    const loading = isModule(file) ? loadModule(candidate, inputs, last) : loadDocument(file);
     const loaded = await loading.catch((error: unknown): Loaded => ({ problems: problemsOf(error, root, file) }));
-    if (!loaded.content && isModule(file)) inputs.push(...suspects(file, loaded.problems, previous));
+    if (!loaded.content && isModule(file))
+      inputs.push(...suspects(file, loaded.problems, inputs.length > 1, previous?.stamps ?? []));
     return { ...loaded, kind, file, stamps: stampsOf(inputs, began), content: loaded.content ?? previous?.content };
   };
 }

@@ -46,7 +46,7 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
   const adopted = adoptModules(options.modules ?? [], host, limits);
   const definitions = createDefinitions(store, limits);
   const versions = createVersions(store, clock);
-  const registry = await openRegistry(store, definitions, logger);
+  const registry = await openRegistry({ store, definitions, versions, logger });
   const snapshots = createSnapshots({ root: root ?? "", store, definitions, limits });
   const isRegistered = (id: string): boolean => registry.entries.has(id);
   const project = await openProject({ adopted, isRegistered, store, host, definitions, versions, snapshots });
@@ -91,7 +91,7 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
 
     workflows: () => [...entries().values()].toSorted((a, b) => compare(a.workflow.id, b.workflow.id)),
     async versions(id) {
-      const list = await versions.of(id);
+      const list = await versions.list(id, entry(id));
       if (list.length === 0) throw unknown(id);
       return Promise.all(
         list.map(async ({ hash, file, createdAt }) => ({ workflow: await definitions.get(hash), file, createdAt })),
@@ -110,7 +110,7 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
         if (holder) throw new RegraftError("duplicate_id", `${origin(holder)}; change it there, or use another id`);
         const previous = registry.entries.get(workflow.id);
         if (previous?.workflow.hash === workflow.hash) return { entry: previous, warnings };
-        const added = await versions.add(await definitions.keep(workflow), "");
+        const added = await versions.enter(await definitions.keep(workflow), "");
         await registry.set(added);
         announceRegistered("loaded", workflow.id, workflow.hash);
         return { entry: added, warnings };

@@ -62,8 +62,8 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
 
   async function enter({ workflow, file }: Settlement["workflows"][number]): Promise<WorkflowEntry> {
     const known = inUse.get(workflow.id);
-    if (known?.hash === workflow.hash && known.file === file) return { workflow, file, createdAt: known.createdAt };
-    return versions.add(workflow, file);
+    if (known?.hash === workflow.hash) return { workflow, file, createdAt: known.createdAt };
+    return versions.enter(workflow, file);
   }
 
   async function publish(loaded: Files): Promise<CatalogChange[]> {
@@ -71,6 +71,8 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
     const settled = settleClaims({ bundled, adopted, files: [...files.values()], isRegistered }, view.holders);
     const entries = await Promise.all(settled.workflows.map(enter));
     const current = entries.map(versionOf);
+    const staying = new Set(current.map(({ hash }) => hash));
+    await Promise.all([...inUse.values()].filter(({ hash }) => !staying.has(hash)).map((old) => versions.archive(old)));
     await snapshots.write({
       files,
       holders: settled.holders,

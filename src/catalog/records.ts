@@ -5,7 +5,7 @@ export interface Records<T> {
   all(): Promise<T[]>;
   get(name: string): Promise<T | undefined>;
   /** Replaces a document, or with undefined removes it. `change` is called again if another writer came first. */
-  update<Next extends T | undefined>(name: string, change: (current: T | undefined) => Next): Promise<Next>;
+  update(name: string, change: (current: T | undefined) => T | undefined): Promise<void>;
 }
 
 export function createRecords<T>(store: Store, kind: string): Records<T> {
@@ -24,8 +24,8 @@ export function createRecords<T>(store: Store, kind: string): Records<T> {
         const record = await find(name);
         const next = change(record && parse(record));
         const text = next === undefined ? undefined : JSON.stringify(next);
-        if (text === record?.text) return next;
-        if (await store.putRecord({ kind, key: keyOf(name), version: record?.version ?? 0, text })) return next;
+        if (text === record?.text) return;
+        if (await store.putRecord({ kind, key: keyOf(name), version: record?.version ?? 0, text })) return;
       }
     },
   };

@@ -4,7 +4,7 @@ import type { Store } from "../store/store.ts";
 import type { WorkflowEntry } from "./catalog.ts";
 import type { Definitions } from "./definitions.ts";
 import { createRecords } from "./records.ts";
-import { type Version, versionOf } from "./versions.ts";
+import { type Version, versionOf, type Versions } from "./versions.ts";
 
 /** The workflows that were registered through the API. A change is on disk before it shows. */
 export interface Registry {
@@ -13,7 +13,14 @@ export interface Registry {
   delete(id: string): Promise<void>;
 }
 
-export async function openRegistry(store: Store, definitions: Definitions, logger: Logger): Promise<Registry> {
+interface RegistryOptions {
+  readonly store: Store;
+  readonly definitions: Definitions;
+  readonly versions: Versions;
+  readonly logger: Logger;
+}
+
+export async function openRegistry({ store, definitions, versions, logger }: RegistryOptions): Promise<Registry> {
   const records = createRecords<Version>(store, "workflow");
   const entries = new Map<string, WorkflowEntry>();
   const restore = async ({ id, hash, file, createdAt }: Version): Promise<void> => {
@@ -24,15 +31,14 @@ export async function openRegistry(store: Store, definitions: Definitions, logge
     }
   };
   await Promise.all((await records.all()).map(restore));
-  return {
-    entries,
-    async set(entry) {
-      await records.update(entry.workflow.id, () => versionOf(entry));
-      entries.set(entry.workflow.id, entry);
-    },
-    async delete(id) {
-      await records.update(id, () => undefined);
-      entries.delete(id);
-    },
-  };
+
+  async function replace(id: string, next: WorkflowEntry | undefined): Promise<void> {
+    const previous = entries.get(id);
+    if (previous) await versions.archive(versionOf(previous));
+    await records.update(id, () => next && versionOf(next));
+    if (next) entries.set(id, next);
+    else entries.delete(id);
+  }
+
+  return { entries, set: (entry) => replace(entry.workflow.id, entry), delete: (id) => replace(id, undefined) };
 }

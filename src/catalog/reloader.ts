@@ -58,7 +58,9 @@ export async function openReloader({
   async function rescan(): Promise<void> {
     await refresh();
     // The second round is for a file that changed while an older version of it was loading.
-    for (let round = 0, work = folders.pending(); work && round < 2; round++, work = folders.pending()) {
+    for (let round = 0; round < 2; round++) {
+      const work = folders.pending() ?? queued;
+      if (!work) return;
       await work;
       await refresh();
     }
@@ -81,5 +83,10 @@ export async function openReloader({
     refreshSoon();
   };
   const unwatch = watchProject({ root, clock, logger, onChange: refreshSoon, onPeriod });
-  return { rescan, close: async () => void (await Promise.all([unwatch(), close()])) };
+  return {
+    rescan,
+    async close() {
+      await Promise.all([unwatch(), close()]);
+    },
+  };
 }

@@ -11,11 +11,14 @@ export interface Version {
   readonly createdAt: number;
 }
 
-/** The versions that each workflow has had in use, the latest first. */
+/** Each workflow's earlier versions. One is written only as it goes out of use, so a new workflow costs no write here. */
 export interface Versions {
-  of(id: string): Promise<readonly Version[]>;
-  /** Notes that a version comes into use. One that returns keeps the time when it was first seen. */
-  add(workflow: Workflow, file: string): Promise<WorkflowEntry>;
+  /** The latest first. */
+  list(id: string, current: WorkflowEntry | undefined): Promise<readonly Version[]>;
+  /** The entry of a version that comes into use. One that returns has the time when it was first seen. */
+  enter(workflow: Workflow, file: string): Promise<WorkflowEntry>;
+  /** Call it before the version is replaced or removed on disk, so that a crash cannot lose it. */
+  archive(version: Version): Promise<void>;
 }
 
 const kept = 100;
@@ -24,17 +27,20 @@ export function versionOf({ workflow: { id, hash }, file, createdAt }: WorkflowE
   return { id, hash, file, createdAt };
 }
 
+const putFirst = (version: Version, list: readonly Version[]): Version[] =>
+  [version, ...list.filter(({ hash }) => hash !== version.hash)].slice(0, kept);
+
 export function createVersions(store: Store, clock: Clock): Versions {
   const lists = createRecords<readonly Version[]>(store, "workflow-versions");
   return {
-    of: async (id) => (await lists.get(id)) ?? [],
-    async add(workflow, file) {
-      const { id, hash } = workflow;
-      const [{ createdAt }] = await lists.update(id, (list = []): readonly [Version, ...Version[]] => [
-        { id, hash, file, createdAt: list.find((version) => version.hash === hash)?.createdAt ?? clock.now() },
-        ...list.filter((version) => version.hash !== hash).slice(0, kept - 1),
-      ]);
-      return { workflow, file, createdAt };
+    async list(id, current) {
+      const earlier = (await lists.get(id)) ?? [];
+      return current ? putFirst(versionOf(current), earlier) : earlier;
     },
+    async enter(workflow, file) {
+      const seen = (await lists.get(workflow.id))?.find(({ hash }) => hash === workflow.hash);
+      return { workflow, file, createdAt: seen?.createdAt ?? clock.now() };
+    },
+    archive: (version) => lists.update(version.id, (list = []) => putFirst(version, list)),
   };
 }

@@ -46,7 +46,9 @@ export function watchProject({ root, clock, logger, onChange, onPeriod }: WatchO
       .on("error", failed);
   }
 
-  const starting = setTimeout(() => (watcher = startWatcher().catch(failed)), watcherDelay);
+  const starting = setTimeout(() => {
+    watcher = startWatcher().catch(failed);
+  }, watcherDelay);
   const tick = (): void => {
     cancelTick = clock.at(clock.now() + rescanPeriod, tick);
     onPeriod();
