@@ -54,13 +54,18 @@ export function toProblems(findings: readonly Finding[], origin: Origin): Proble
   return [...problems, { ...more, warning: !rest.some(isError) }];
 }
 
-/** The problems of a file's text and of its content, top to bottom, with those about the whole file last. */
+/** The problems of a file's text and of its content, in order. */
 export function allProblems(ofText: readonly Problem[], findings: readonly Finding[], origin: Origin): Problem[] {
   // What is found in a part that was misread is only an echo.
   const misread = new Set(ofText.map(({ line, column }) => `${line}:${column}`));
   const ofContent = toProblems(findings, origin).filter(({ line, column }) => !misread.has(`${line}:${column}`));
+  return inFileOrder([...ofText, ...ofContent]);
+}
+
+/** Top to bottom, with those about the whole file last. */
+export function inFileOrder(problems: readonly Problem[]): Problem[] {
   const lineOf = (problem: Problem): number => problem.line || Number.MAX_SAFE_INTEGER;
-  return [...ofText, ...ofContent].toSorted((a, b) => lineOf(a) - lineOf(b) || a.column - b.column);
+  return problems.toSorted((a, b) => lineOf(a) - lineOf(b) || a.column - b.column);
 }
 
 /** A user's text in quotes, cut short, for a message. */
