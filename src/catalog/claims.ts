@@ -35,7 +35,7 @@ export interface Settlement {
   readonly standings: ReadonlyMap<string, Standing>;
 }
 
-export const nameOf = (content: Content): string => (content.kind === "plugin" ? content.name : content.workflow.id);
+const nameOf = (content: Content): string => (content.kind === "plugin" ? content.name : content.workflow.id);
 export const mainClaim = (content: Content): string => claimOf(content.kind, nameOf(content));
 export const offerClaims = (content: Content): string[] =>
   content.kind === "plugin" ? content.offers.map(({ kind, name }) => claimOf(kind, name)) : [];
