@@ -36,7 +36,7 @@ export interface Daemon extends Running {
   /** The admin token. */
   readonly token: string;
   /** Calls the HTTP port with the admin token. */
-  request(route: string, init?: RequestInit & { headers?: Record<string, string> }): Promise<Response>;
+  request(route: string, init?: Omit<RequestInit, "headers"> & { headers?: Record<string, string> }): Promise<Response>;
 }
 
 export interface Options {
