@@ -56,7 +56,7 @@ export function observe(start: (listener: CallListener) => Call) {
 }
 
 /** A real host on a temporary project folder. Child processes start from dist/, so the package must be built. */
-export function hosted(files: Record<string, string | Buffer> = {}, options: Partial<HostOptions> = {}) {
+export function hosted(files: Record<string, string | Uint8Array> = {}, options: Partial<HostOptions> = {}) {
   const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "regraft host ")));
   const stored = new Map<string, Bundle>();
   const logged: string[] = [];
@@ -80,7 +80,7 @@ export function hosted(files: Record<string, string | Buffer> = {}, options: Par
     fs.rmSync(dir, { recursive: true, force: true });
   });
 
-  function write(name: string, content: string | Buffer): void {
+  function write(name: string, content: string | Uint8Array): void {
     fs.mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });
     fs.writeFileSync(path.join(dir, name), content);
   }

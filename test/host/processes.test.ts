@@ -51,10 +51,13 @@ test("what a plugin prints goes to the logger, masked", async () => {
 });
 
 test("an aborted call that stops keeps its process, and holds its key until it has", async () => {
-  const { call, write } = await withTools(`read: { run: () => fs.existsSync("tidied") },
+  const { call, write } = await withTools(
+    `read: { run: () => fs.existsSync("tidied") },
     slow: { async run(_, ctx) { ctx.log("in"); await new Promise((go) => ctx.signal.addEventListener("abort", go));
       while (!fs.existsSync("go")) await sleep(10);
-      fs.writeFileSync("tidied", ""); ctx.log("unheard"); } }`, { patience: { grace: 30_000 } });
+      fs.writeFileSync("tidied", ""); ctx.log("unheard"); } }`,
+    { patience: { grace: 30_000 } },
+  );
   const first = call("slow", null, { idempotencyKey: "same" });
   await started(first);
   first.call.abort("timeout");
@@ -141,4 +144,39 @@ test("closing ends the processes, and their calls report nothing", async () => {
 test("a call of code that is not stored fails and says so", async () => {
   const { caller } = hosted();
   expect((await caller("gone")("tool").fault()).message).toContain("not in the store");
+});
+
+test("going from busy to idle many times leaks no listeners", async () => {
+  const warnings: Error[] = [];
+  const note = (warning: Error) => void warnings.push(warning);
+  process.on("warning", note);
+  const { call } = await withTools("");
+  for (let count = 0; count < 50; count++) await call("pid").output();
+  process.off("warning", note);
+  expect(warnings).toEqual([]);
+});
+
+test("aborting a cpu tool ends the programs that it started", async () => {
+  const { call, dir } = await withTools(
+    `it: { cpu: true, run: (_, ctx) => ctx.spawn(["sh", "-c", "echo $$ > part; mv part pid; exec sleep 60"]) }`,
+  );
+  const running = call("it");
+  await expect.poll(() => fs.existsSync(path.join(dir, "pid")), soon).toBe(true);
+  const pid = Number(fs.readFileSync(path.join(dir, "pid"), "utf8"));
+  running.call.abort("timeout");
+  await expect.poll(() => isAlive(pid), soon).toBe(false);
+});
+
+test("a plugin's process outlives SIGINT", async () => {
+  const { call } = await withTools("");
+  const pid = await call("pid").output();
+  process.kill(pid, "SIGINT");
+  expect(await call("pid").output()).toBe(pid);
+});
+
+test("a process that was only inspected is not kept once there are many", async () => {
+  const names = Array.from({ length: 10 }, (_, index) => `s${index}.mjs`);
+  const { load, dir } = hosted(Object.fromEntries(names.map((name) => [name, "export default { run() {} };"])));
+  await Promise.all(names.map((name) => load(name)));
+  await expect.poll(() => fs.readdirSync(path.join(dir, ".cache")).length, soon).toBe(8);
 });

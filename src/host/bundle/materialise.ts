@@ -15,6 +15,7 @@ export async function materialise(content: BundleContent, cacheDir: string, work
   const folder = await fs.mkdtemp(path.join(cacheDir, `module-${process.pid}-`));
   const module = path.join(folder, "module.mjs");
   const root = await fs.realpath(workDir);
+  const packages = content.packages ?? (await ownPackages());
 
   const link = async (name: string, target: string | undefined): Promise<void> => {
     if (target === undefined) return;
@@ -25,7 +26,7 @@ export async function materialise(content: BundleContent, cacheDir: string, work
   await Promise.all([
     fs.writeFile(module, content.source + mapComment(content, root)),
     link("regraft", installedFile("")),
-    ...Object.entries(content.packages ?? (await ownPackages())).map(([alias, { name, from }]) =>
+    ...Object.entries(packages).map(([alias, { name, from }]) =>
       link(alias, findPackage(name, path.resolve(root, from))),
     ),
   ]);

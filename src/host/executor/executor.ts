@@ -2,7 +2,6 @@ import type { Outcome } from "../../model/calls.ts";
 import { RegraftError } from "../../model/errors.ts";
 import { isObject, type Json } from "../../model/json.ts";
 import type { RunningFunction } from "../function.ts";
-import { createMask } from "../mask.ts";
 import type { Command, Report } from "../protocol.ts";
 import { Execution } from "./execution.ts";
 import { faultOf } from "./fault.ts";
@@ -87,7 +86,7 @@ export function createExecutor(module: UserModule, options: ExecutorOptions): Ex
   function call({ id, request, parent: parentId }: Extract<Command, { type: "call" }>): void {
     const parent = parentId === undefined ? undefined : executions.get(parentId);
     // An inline step closes over its function's secrets, and may hand its own back.
-    const execution = new Execution(id, report, parent?.mask ?? (request.secrets && createMask()));
+    const execution = new Execution(id, report, parent?.mask);
     for (const secret of request.secrets ?? []) execution.mask.add(secret);
     if (request.kind === "step") return begin(execution, () => work.step(request, execution, parent));
     if (!request.history) return begin(execution, () => work.call(request, execution));

@@ -58,7 +58,9 @@ export function createProcessGroups(): ProcessGroups {
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
     });
-    const forget = (): void => void (reaper === started && (reaper = undefined));
+    const forget = (): void => {
+      if (reaper === started) reaper = undefined;
+    };
     started.on("error", forget).on("exit", forget).stdin?.on("error", forget);
     keepAlive(started, false);
     return started;
@@ -81,8 +83,16 @@ export function createProcessGroups(): ProcessGroups {
         id = undefined;
       };
       // The number of an empty group may be given to a stranger.
-      leader.once("exit", () => id === undefined || exists(-id) || kill());
-      return { leader, kill, terminate: () => void (id === undefined || send(-id, "SIGTERM")) };
+      leader.once("exit", () => {
+        if (id !== undefined && !exists(-id)) kill();
+      });
+      return {
+        leader,
+        kill,
+        terminate() {
+          if (id !== undefined) send(-id, "SIGTERM");
+        },
+      };
     },
     async close() {
       if (reaper?.pid === undefined) return;
@@ -110,7 +120,9 @@ export function whenDrained(
 
 /** Whether a child and its pipes keep this process from exiting. */
 export function keepAlive(child: ChildProcess, keep: boolean): void {
-  for (const handle of [child, ...(child.stdio ?? []).filter((pipe) => pipe instanceof Socket)]) {
+  // A socket that is closed would save each request up for when it connects.
+  const isOpen = (pipe: unknown): pipe is Socket => pipe instanceof Socket && !pipe.destroyed;
+  for (const handle of [child, ...(child.stdio ?? []).filter(isOpen)]) {
     if (keep) handle.ref();
     else handle.unref();
   }

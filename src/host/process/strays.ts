@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { inspect } from "node:util";
+import { messageOf } from "../../model/errors.ts";
 import type { Tracer } from "../executor/executor.ts";
-import { faultOf } from "../executor/fault.ts";
+import { describe } from "../executor/fault.ts";
 import { fatalPrefix } from "./messages.ts";
 
 /**
@@ -13,14 +13,13 @@ export function catchStrays(): Tracer {
   const owners = new AsyncLocalStorage<(error: unknown) => boolean>();
 
   process.on("unhandledRejection", (error) => {
-    if (!owners.getStore()?.(error)) console.error(`Unhandled rejection outside any call: ${inspect(error)}`);
+    if (!owners.getStore()?.(error)) console.error(`Unhandled rejection outside any call: ${describe(error)}`);
   });
   process.on("uncaughtException", (error) => {
     const blame = owners.getStore();
     if (blame?.(error)) return;
-    if (blame) return console.error(`Exception from a call that has ended: ${inspect(error)}`);
-    const { message, stack = "" } = faultOf(error);
-    console.error(`${fatalPrefix}${message}\n${stack}`);
+    if (blame) return console.error(`Exception from a call that has ended: ${describe(error)}`);
+    console.error(`${fatalPrefix}${messageOf(error)}\n${describe(error)}`);
     process.exit(1);
   });
 
