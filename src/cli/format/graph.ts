@@ -3,7 +3,9 @@ import type { GraphEdge, GraphNode } from "../../gen/regraft/v1/graph_pb.ts";
 import { oneLine, table } from "./text.ts";
 import { stepState, word } from "./words.ts";
 
-const calls = ({ kind, target }: GraphNode): string => `${kind} ${target}`.trim();
+/** The kinds of the node-and-edge shape are not words that its authors write. */
+const calls = ({ kind, target }: GraphNode): string =>
+  kind === "any" || kind === "pass" ? target : `${kind} ${target}`.trim();
 const edgeText = ({ step, when }: GraphEdge): string => (when ? `${step} (if ${when})` : step);
 
 /** Each node's stage: 1 with no dependencies, and otherwise one more than its latest dependency's. */

@@ -1,4 +1,5 @@
-import { InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { didYouMean } from "../../model/suggest.ts";
 import type { Invocation } from "../invocation.ts";
 import type { Session } from "../session.ts";
 
@@ -13,6 +14,17 @@ export interface Actions {
   readonly direct: Bind<Invocation>;
   /** For a handler that needs the API from its first line. */
   readonly connected: Bind<Session>;
+}
+
+/** A command with subcommands. Commander would hand a misspelt one to the default subcommand as an argument. */
+export function family(program: Command, name: string, description: string): Command {
+  const refuseUnknown = (command: Command): void => {
+    const [word] = command.args;
+    const known = command.commands.map((subcommand) => subcommand.name());
+    if (word === undefined || word.startsWith("-") || known.includes(word)) return;
+    command.error(`error: unknown command "${name} ${word}"${didYouMean(word, known)}`);
+  };
+  return program.command(name).description(description).hook("preSubcommand", refuseUnknown);
 }
 
 /** An option that may be given many times. */

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import type { Actions } from "./actions.ts";
+import { type Actions, family } from "./actions.ts";
 
 const scopes = "runs:read, runs:write, interrupts:answer, workers:connect, workflows:write or admin";
 
 function addCatalogCommands(program: Command, { direct, connected }: Actions): void {
-  const workflows = program.command("workflows").description("list, show and register workflows");
+  const workflows = family(program, "workflows", "list, show and register workflows");
   workflows
     .command("list", { isDefault: true })
     .description("list the workflows, and what is wrong in workflows/")
@@ -32,7 +32,7 @@ function addCatalogCommands(program: Command, { direct, connected }: Actions): v
     .description("list the tools, agents, schedulers and recovery handlers, and what is wrong in plugins/")
     .action(connected(async () => (await import("../commands/plugins.ts")).list));
 
-  const lessons = program.command("lessons").description("list and forget what failures have taught");
+  const lessons = family(program, "lessons", "list and forget what failures have taught");
   lessons
     .command("list [workflow]", { isDefault: true })
     .description("list the kept lessons")
@@ -45,7 +45,7 @@ function addCatalogCommands(program: Command, { direct, connected }: Actions): v
 }
 
 function addAccessCommands(program: Command, { direct, connected }: Actions): void {
-  const secrets = program.command("secrets").description("set, list and delete secrets");
+  const secrets = family(program, "secrets", "set, list and delete secrets");
   secrets
     .command("list", { isDefault: true })
     .description("list the secrets, without their values")
@@ -60,7 +60,7 @@ function addAccessCommands(program: Command, { direct, connected }: Actions): vo
     .description("delete a secret")
     .action(connected(async () => (await import("../commands/secrets.ts")).remove));
 
-  const tokens = program.command("tokens").description("create, list and revoke tokens for TCP calls");
+  const tokens = family(program, "tokens", "create, list and revoke tokens for TCP calls");
   tokens
     .command("list", { isDefault: true })
     .description("list the tokens, without their values")

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { type Actions, dollars, repeated, wholeNumber } from "./actions.ts";
+import { type Actions, dollars, family, repeated, wholeNumber } from "./actions.ts";
 
 const statuses = ["queued", "running", "waiting", "paused", "completed", "failed", "cancelled"];
 const detach = "print the run's id, and do not wait for it";
@@ -24,7 +24,7 @@ export function addRunCommands(program: Command, { direct, connected }: Actions)
     .option("--detach", detach)
     .action(direct(async () => (await import("../commands/run.ts")).run));
 
-  const runs = program.command("runs").description("list, inspect and steer runs");
+  const runs = family(program, "runs", "list, inspect and steer runs");
   const ofRun = (name: string, description: string): Command =>
     runs.command(name).description(description).argument("<run>", "the run's id");
   runs
