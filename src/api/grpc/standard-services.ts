@@ -2,14 +2,14 @@ import { createRequire } from "node:module";
 import { type DescFile, type DescService, toBinary } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
 import type grpc from "@grpc/grpc-js";
-import type * as protoLoader from "@grpc/proto-loader";
 import type * as reflectionPackage from "@grpc/reflection";
 import type * as healthPackage from "grpc-health-check";
 import { file_google_rpc_error_details } from "../../gen/google/rpc/error_details_pb.ts";
+import { Health } from "../../gen/grpc/health/v1/health_pb.ts";
 
 const require = createRequire(import.meta.url);
 
-export const healthPrefix = "/grpc.health.v1.Health/";
+export const healthPrefix = `/${Health.typeName}/`;
 
 const healthMethods = {
   [`${healthPrefix}Check`]: "unary",
@@ -65,15 +65,18 @@ function addOnFirstUse(server: grpc.Server, kinds: Readonly<Record<string, strin
 
 function loadReflection(services: readonly DescService[]): Service {
   const { ReflectionService }: typeof reflectionPackage = require("@grpc/reflection");
-  const { protoPath }: typeof healthPackage = require("grpc-health-check");
-  const { loadSync }: typeof protoLoader = require("@grpc/proto-loader");
-  const files = new Set<DescFile>([file_google_rpc_error_details, ...services.map((service) => service.file)]);
+  const files = new Set<DescFile>([
+    file_google_rpc_error_details,
+    Health.file,
+    ...services.map((service) => service.file),
+  ]);
   for (const file of files) for (const dependency of file.dependencies) files.add(dependency);
   const fileDescriptorProtos = Array.from(files, ({ proto }) =>
     Buffer.from(toBinary(FileDescriptorProtoSchema, proto)),
   );
+  // It reads only the descriptors, which an entry of any format can carry.
   const format = "Protocol Buffer 3 EnumDescriptorProto";
-  return new ReflectionService({ ...loadSync(protoPath), regraft: { format, type: {}, fileDescriptorProtos } });
+  return new ReflectionService({ regraft: { format, type: {}, fileDescriptorProtos } });
 }
 
 /** Adds health and reflection. The result says whether the server takes work, which at first it does not. */
