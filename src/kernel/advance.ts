@@ -1,0 +1,118 @@
+import { toText } from "../model/json.ts";
+import { hasEnded } from "../model/views.ts";
+import { dispatch, isCleared } from "./attempts.ts";
+import { onScopeDone, openItems, openRounds, openWorkflow, outputOf } from "./containers.ts";
+import { failAttempt, failNode, faultOfScope } from "./failure.ts";
+import { feedFunction, parkIdleFunctions } from "./functions.ts";
+import { perform, takeSignal } from "./intrinsics.ts";
+import { checkpoint } from "./mutation.ts";
+import { isQueued, moveUp } from "./permits.ts";
+import { admit } from "./readiness.ts";
+import { askHandler } from "./recovery.ts";
+import { offerFor } from "./requirements.ts";
+import { takeNext } from "./scheduling.ts";
+import type { Node } from "./state/node.ts";
+import type { Run } from "./state/run.ts";
+import { markReady } from "./state/slots.ts";
+import { nextTimer } from "./state/timers.ts";
+import { mustStop, stop } from "./stopping.ts";
+import { onTimer } from "./timeouts.ts";
+import { emit, faultOf, type Turn, wake } from "./turn.ts";
+import { textPayload, toFailure } from "./wire.ts";
+
+/** How many nodes one decision deals with: a few milliseconds' worth, after which other runs get their turn. */
+const quota = 1000;
+
+/**
+ * Does all that the run's state calls for. Leaves start only once the agenda is empty, so that a scheduler has every
+ * ready step to choose from, and nothing starts in a scope that is about to close.
+ */
+export function advance(turn: Turn): void {
+  const { run } = turn;
+  let left = quota;
+  while (!run.ended && left-- > 0 && (takeOneStep(turn) || finishRun(turn)));
+  run.unfinished = left < 0;
+  if (!run.unfinished && !run.ended) parkIdleFunctions(turn);
+}
+
+function takeOneStep(turn: Turn): boolean {
+  const { run } = turn;
+  checkpoint(turn);
+  const node = nextOnAgenda(run);
+  if (node) {
+    look(turn, node);
+    return true;
+  }
+  if (run.extras && moveUp(run)) return true;
+  const timer = nextTimer(run);
+  if (timer && timer.at <= turn.at) {
+    onTimer(turn, timer.node);
+    return true;
+  }
+  const leaf = turn.around.mayStart && !isHeld(run) ? takeNext(turn, run.root) : undefined;
+  if (leaf) dispatch(turn, leaf);
+  return leaf !== undefined || run.agendaAt < run.agenda.length;
+}
+
+function nextOnAgenda(run: Run): Node | undefined {
+  const node = run.agenda[run.agendaAt++];
+  if (node) node.onAgenda = false;
+  else run.agenda.length = run.agendaAt = 0;
+  return node;
+}
+
+const isHeld = (run: Run): boolean => run.paused || isQueued(run);
+
+/** Takes a node one step further, if it can go any. While the run is held, nodes are only stopped. */
+function look(turn: Turn, node: Node): void {
+  if (hasEnded(node.status)) return;
+  if (mustStop(node)) return stop(turn, node);
+  if (isHeld(turn.run) || node.consulting) return;
+  const { wait, inner } = node;
+  if (wait && wait.reason !== "calls") return lookAtWait(turn, node);
+  if (inner?.calls && !inner.closing) return feedFunction(turn, node, inner.calls);
+  if (inner) return inner.open === 0 ? onScopeDone(turn, node, inner) : undefined;
+  if (node.status !== "pending") return;
+  if (node.admitted || (node.unmet === 0 && admit(turn, node))) begin(turn, node);
+}
+
+function lookAtWait(turn: Turn, node: Node): void {
+  const reason = node.wait?.reason;
+  if (reason === "signal") takeSignal(turn, node);
+  else if (reason === "recovery") askHandler(turn, node);
+  else if (reason === "plugin" && offerFor(turn.around, node.step.target)) wake(turn, node);
+}
+
+function begin(turn: Turn, node: Node): void {
+  const { layer, step } = node;
+  try {
+    if (layer === "items") return openItems(turn, node);
+    if (layer === "rounds") return openRounds(turn, node);
+    // Whatever it has to wait for, it waits for without a slot.
+    if (!isCleared(turn, node, offerFor(turn.around, step.target))) return;
+    if (node.hosted) return markReady(turn.run, node);
+    return step.target.kind === "workflow" ? openWorkflow(turn, node) : perform(turn, node);
+  } catch (error) {
+    return layer === "work" ? failAttempt(turn, node, faultOf(error)) : failNode(turn, node, faultOf(error));
+  }
+}
+
+/** Ends the run if its root scope has nothing left to do. */
+function finishRun(turn: Turn): boolean {
+  const { run, around } = turn;
+  const { root } = run;
+  if (root.open > 0 || isHeld(run)) return false;
+  let fault = faultOfScope(root);
+  if (!fault && root.closing) {
+    emit(turn, undefined, { case: "workflowCancelled", value: { message: root.closing.reason } });
+    return true;
+  }
+  try {
+    const output = fault ? undefined : textPayload(toText(outputOf(turn, root), "the run's output", around.limits));
+    if (output) emit(turn, undefined, { case: "workflowCompleted", value: { output } });
+  } catch (error) {
+    fault = faultOf(error);
+  }
+  if (fault) emit(turn, undefined, { case: "workflowFailed", value: { error: toFailure(fault) } });
+  return true;
+}

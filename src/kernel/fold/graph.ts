@@ -1,0 +1,79 @@
+import type { GraphMutated } from "../../gen/regraft/v1/event_pb.ts";
+import { hasEnded } from "../../model/views.ts";
+import { type Change, reshape } from "../reshape.ts";
+import type { Node } from "../state/node.ts";
+import { extrasOf, type Run, visit } from "../state/run.ts";
+import type { Scope } from "../state/scope.ts";
+import { read } from "../wire.ts";
+import { enrol, leave, release, reopen, succeed } from "./membership.ts";
+
+export function queued(run: Run, scope: Scope, event: GraphMutated): void {
+  extrasOf(run).queued.push({ scope, operations: read(run, event.operations), by: event.by, admin: event.admin });
+}
+
+export function dequeue(run: Run): void {
+  const extras = extrasOf(run);
+  extras.queued.shift();
+  if (extras.queued.length === 0) extras.checkpoint = false;
+}
+
+export function mutated(run: Run, scope: Scope, event: GraphMutated, at: number): void {
+  const edit = { scope, admin: event.admin, undo: [], changed: (change: Change) => account(run, change, at) };
+  for (const operation of run.library.operations(read(run, event.operations))) reshape(edit, operation);
+  scope.mutated = true;
+  run.graphVersion = event.version;
+  if (event.dequeued) dequeue(run);
+}
+
+function account(run: Run, change: Change, at: number): void {
+  switch (change.kind) {
+    case "added":
+      enrol(run, change.node);
+      return visit(run, change.node);
+    case "removed": {
+      const { node } = change;
+      node.scope.removals++;
+      node.scope.failed?.delete(node);
+      visit(run, node);
+      if (!hasEnded(node.status)) leave(run, node.scope);
+      return;
+    }
+    case "replaced":
+      succeed(run, change.old, change.node);
+      visit(run, change.old);
+      return unblockAfter(run, change.node);
+    case "linked":
+    case "unlinked": {
+      const { from, to } = change.edge;
+      if (!hasEnded(from.value.status)) to.value.unmet += change.kind === "linked" ? 1 : -1;
+      return decideAgain(run, to.value, at);
+    }
+  }
+}
+
+/** A node whose edges have changed is decided afresh. Its open interrupt was withdrawn before the change. */
+function decideAgain(run: Run, node: Node, at: number): void {
+  if (node.skipReason === "blocked") {
+    reopen(run, node);
+    return unblockAfter(run, node);
+  }
+  if (hasEnded(node.status)) return;
+  release(run, node, at);
+  node.status = "pending";
+  node.admitted = false;
+  node.deadEdges = undefined;
+  visit(run, node);
+}
+
+/** What a node had blocked gets another chance. */
+function unblockAfter(run: Run, first: Node): void {
+  const nodes = [first];
+  for (const node of nodes) {
+    if (!node.scope.failed && !node.scope.gated && !node.scope.closing) return;
+    for (const { to } of node.place.outgoing) {
+      if (to.value.skipReason !== "blocked") continue;
+      reopen(run, to.value);
+      nodes.push(to.value);
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import { ancestors } from "../graph/dag.ts";
+import type { Offer, SecretPlace } from "../model/calls.ts";
+import { RegraftError } from "../model/errors.ts";
+import { asText, fromText, isObject, type Json, type JsonObject, kindOf, toText } from "../model/json.ts";
+import type { InsertionRules } from "../model/template.ts";
+import { type Names, namesFor } from "./bindings.ts";
+import type { Node } from "./state/node.ts";
+import type { Turn } from "./turn.ts";
+
+/** What an attempt is given. `input` is JSON text. */
+export interface Rendered {
+  readonly input: string;
+  readonly config: JsonObject | undefined;
+}
+
+/** What a step with no `input` gets. */
+function defaultInput(node: Node, offer: Offer | undefined): Json {
+  const subject = node.role === "round" ? (node.scope.owner ?? node) : node;
+  if (subject.item) return subject.item.value;
+  if (subject.role !== "step" || subject.step.target.kind === "func") return null;
+  const dependencies = subject.place.incoming.map((edge) => edge.from.value);
+  if (dependencies.length <= 1) return dependencies[0] ? dependencies[0].output : subject.scope.input;
+  const completed = dependencies.filter(({ status }) => status === "completed");
+  if (offer?.kind === "agent") return completed.map(({ output }) => asText(output)).join("\n\n");
+  return Object.fromEntries(dependencies.map(({ key, output }) => [key, output]));
+}
+
+/** A field that forbids templates must not be filled from data by leaving `input` out either. */
+function refuseForbiddenData(node: Node, input: Json, rules: InsertionRules): void {
+  const field = Object.keys(rules).find(
+    (name) => rules[name] === "forbid" && isObject(input) && Object.hasOwn(input, name),
+  );
+  if (field === undefined) return;
+  throw new RegraftError(
+    "template_forbidden",
+    `"${field}" of ${node.step.target.name} must be written in the step's own input, and cannot come from data`,
+  );
+}
+
+function inputOf(node: Node, names: Names, offer: Offer | undefined): Json {
+  if (node.step.input) return node.step.input.render(names, offer?.templates);
+  const input = defaultInput(node, offer);
+  if (offer?.templates) refuseForbiddenData(node, input, offer.templates);
+  return input;
+}
+
+/** Renders a node's input and config, with a mark where each secret goes. Throws what is wrong with them. */
+export function render(turn: Turn, node: Node, offer: Offer | undefined, names = namesFor(turn, node)): Rendered {
+  const config = node.step.config?.render(names);
+  if (config !== undefined && !isObject(config)) {
+    throw new RegraftError("invalid_input", `config must be a map, but it is ${kindOf(config)}`);
+  }
+  const given = node.step.input ? undefined : node.call?.input;
+  return { config, input: given ?? toText(inputOf(node, names, offer), "the input", turn.around.limits) };
+}
+
+export function usesSecrets({ step, call }: Node): boolean {
+  return Boolean(
+    step.input?.references.secrets.length || step.config?.references.secrets.length || call?.spec.secrets?.length,
+  );
+}
+
+function insert(value: Json, path: SecretPlace["path"], text: string): Json {
+  const [key, ...rest] = path;
+  if (key === undefined) return text;
+  if (Array.isArray(value)) return value.map((part, index) => (index === key ? insert(part, rest, text) : part));
+  return isObject(value) ? { ...value, [key]: insert(value[key] ?? null, rest, text) } : value;
+}
+
+/** Renders with the real secrets, for the call alone. */
+export function reveal(turn: Turn, node: Node, offer: Offer | undefined): Rendered & { readonly secrets: string[] } {
+  const names = namesFor(turn, node);
+  const secrets: string[] = (names.revealed = []);
+  const { input, config } = render(turn, node, offer, names);
+  const places = node.step.input ? undefined : node.call?.spec.secrets;
+  const filled = places?.reduce(
+    (value, { path, name, prefix = "" }) => insert(value, path, prefix + names.secret(name)),
+    fromText(input),
+  );
+  return { input: filled === undefined ? input : JSON.stringify(filled), config, secrets };
+}
+
+/** What a builder's function or predicate sees: the input, and its ancestors' results and writes, the nearest last. */
+export function sharedState(node: Node): JsonObject {
+  const earlier = [...ancestors(node.place)].toSorted((a, b) => a.rank - b.rank || a.value.number - b.value.number);
+  const entries = earlier.flatMap(({ value }): [string, Json][] =>
+    value.status === "completed" ? [[value.key, value.output], ...Object.entries(value.writes ?? {})] : [],
+  );
+  return Object.fromEntries([["input", node.scope.input], ...entries]);
+}

@@ -1,0 +1,119 @@
+import { RegraftError } from "../model/errors.ts";
+import { itemLinks, itemRoutes, lineageOf } from "./lineage.ts";
+import { itemsOf } from "./state/items.ts";
+import type { ItemRef, Link, Node, Place } from "./state/node.ts";
+
+/** What one item is made from: an item of each of its parents. */
+type Row = readonly ItemRef[];
+
+/** What arrives along one edge, or along several that are alternatives. */
+interface Side {
+  readonly edges: readonly Link[];
+  readonly rows: readonly Row[];
+}
+
+/** The items that come along an edge. A disabled step hands on what it was given, and a disabled condition says yes. */
+export function rowsAlong({ from: { value: parent }, data: { branch } }: Link): readonly Row[] {
+  if (parent.skipReason === "disabled")
+    return branch === false || !parent.step.itemsFrom ? [] : rowsFor(parent, () => true);
+  const items = itemsOf(parent);
+  return (branch === undefined ? items : items.filter((ref) => ref.node.branch === branch)).map((ref) => [ref]);
+}
+
+/** The rows of a step with `items_from`. */
+export function rowsFor(step: Node, isLive: (edge: Link) => boolean): readonly Row[] {
+  const edges = itemLinks(step);
+  if (edges.length === 0) return [[]];
+  const sides: Side[] = edges.map((edge) => ({ edges: [edge], rows: isLive(edge) ? rowsAlong(edge) : [] }));
+  if (sides.length === 1) return sides[0]?.rows ?? [];
+  const united = unite(sides);
+  const present = united.filter((side) => side.rows.length > 0);
+  if (present.length === 0 || united.some((side) => side.rows.length === 0 && empties(side, present, isLive)))
+    return [];
+  return present.reduce(pair).rows;
+}
+
+const routesOf = (side: Side): Link[] => side.edges.flatMap((edge) => [edge, ...itemRoutes(edge.from.value)]);
+
+/** Whether no item can come along both, because a condition sends each one way or the other. */
+function areAlternatives(a: Link, b: Link): boolean {
+  const [ours, theirs] = [a, b].map((edge) => routesOf({ edges: [edge], rows: [] }));
+  const only = (routes: Link[] | undefined, condition: Place, branch: boolean): boolean => {
+    const leaving = routes?.filter((edge) => edge.from === condition) ?? [];
+    return leaving.length > 0 && leaving.every((edge) => edge.data.branch === branch);
+  };
+  return (ours ?? []).some(
+    ({ from, data: { branch } }) => branch !== undefined && only(ours, from, branch) && only(theirs, from, !branch),
+  );
+}
+
+/** Puts the branches of a condition together again, in the order that their items had before it. */
+function unite(sides: readonly Side[]): Side[] {
+  const groups: Side[][] = [];
+  for (const side of sides) {
+    const fits = (other: Side): boolean => other.edges.every((a) => side.edges.every((b) => areAlternatives(a, b)));
+    const group = groups.find((members) => members.every(fits));
+    if (group) group.push(side);
+    else groups.push([side]);
+  }
+  return groups.map((members) => {
+    const [edges, rows] = [members.flatMap((side) => side.edges), members.flatMap((side) => side.rows)];
+    return { edges, rows: members.length > 1 ? inOriginalOrder(rows) : rows };
+  });
+}
+
+function inOriginalOrder(rows: readonly Row[]): Row[] {
+  const traced = rows.map((row) => ({ row, lineage: lineageOf(row) }));
+  const [fork] = commonSteps(traced.map(({ lineage }) => lineage));
+  const position = (lineage: Map<Place, ItemRef>): number => (fork && lineage.get(fork)?.node.item?.index) ?? 0;
+  return traced.toSorted((a, b) => position(a.lineage) - position(b.lineage)).map(({ row }) => row);
+}
+
+/** The steps that every one of these items came through, nearest first. */
+function commonSteps(lineages: readonly Map<Place, ItemRef>[]): Place[] {
+  return [...(lineages[0]?.keys() ?? [])].filter((place) => lineages.every((lineage) => lineage.has(place)));
+}
+
+const hasMany = (place: Place): boolean => itemsOf(place.value).length > 1;
+
+/**
+ * Whether a parent with no items leaves nothing to join. It does if it gave an empty list, or dropped every item of a
+ * list that the others come from too. One that was passed over as a whole is left out, as at any join.
+ */
+function empties(side: Side, others: readonly Side[], isLive: (edge: Link) => boolean): boolean {
+  if (side.edges.some((edge) => isLive(edge) && edge.from.value.status === "completed")) return true;
+  const routes = routesOf(side);
+  if (routes.some(({ data, from }) => data.when || (from.value.step.when && from.value.layer !== "items")))
+    return false;
+  const sources = new Set(others.flatMap(routesOf).map((edge) => edge.from));
+  return routes.some(({ from }) => sources.has(from) && hasMany(from));
+}
+
+/** Matches by shared origin. Within one origin, or with none, a lone item is repeated and lists pair by position. */
+function pair(left: Side, right: Side): Side {
+  const [ours, theirs] = [left.rows.map(lineageOf), right.rows.map(lineageOf)];
+  const shared = commonSteps([...ours, ...theirs]).filter(hasMany);
+  const keyOf = (lineage: Map<Place, ItemRef> | undefined): string =>
+    shared.map((place) => `${lineage?.get(place)?.node.number}:${lineage?.get(place)?.index}`).join();
+  const groups = new Map<string, { readonly a: Row[]; readonly b: Row[] }>();
+  for (const [index, row] of left.rows.entries()) {
+    const key = keyOf(ours[index]);
+    if (!groups.has(key)) groups.set(key, { a: [], b: [] });
+    groups.get(key)?.a.push(row);
+  }
+  for (const [index, row] of right.rows.entries()) groups.get(keyOf(theirs[index]))?.b.push(row);
+
+  const name = (side: Side): string => side.edges.map((edge) => `"${edge.from.value.key}"`).join(" and ");
+  const rows = [...groups.values()].flatMap(({ a, b }) => {
+    if (b.length === 0) return [];
+    if (a.length !== b.length && a.length !== 1 && b.length !== 1) {
+      throw new RegraftError(
+        "cannot_pair",
+        `cannot pair the ${a.length} items of ${name(left)} with the ${b.length} of ${name(right)}: lists with no origin in common must be equally long`,
+      );
+    }
+    const at = (list: Row[], index: number): Row => list[list.length === 1 ? 0 : index] ?? [];
+    return Array.from({ length: Math.max(a.length, b.length) }, (_, index) => [...at(a, index), ...at(b, index)]);
+  });
+  return { edges: [...left.edges, ...right.edges], rows };
+}

@@ -1,0 +1,48 @@
+import { RegraftError } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
+import { itemsOf, valueOf } from "./state/items.ts";
+import { type ItemRef, type Link, type Node, type Place, wholeOf } from "./state/node.ts";
+
+/** The items that some items came from, themselves included: the nearest from each step. */
+export function lineageOf(origins: readonly ItemRef[]): Map<Place, ItemRef> {
+  const lineage = new Map<Place, ItemRef>();
+  const refs = [...origins];
+  for (const ref of refs) {
+    const { place } = wholeOf(ref.node);
+    if (lineage.has(place)) continue;
+    lineage.set(place, ref);
+    if (ref.node.role === "item") refs.push(...(ref.node.item?.origins ?? []));
+  }
+  return lineage;
+}
+
+/** The edges along which a step takes its items. */
+export function itemLinks({ step, scope, place }: Node): Link[] {
+  return (step.itemsFrom ?? []).flatMap((id) => place.incoming.filter((edge) => edge.from === scope.names.get(id)));
+}
+
+/** Every edge that a step's items can have come along. */
+export function itemRoutes(step: Node): Link[] {
+  const routes = itemLinks(step);
+  const seen = new Set<Place>();
+  for (const { from } of routes) {
+    if (!seen.has(from)) routes.push(...itemLinks(from.value));
+    seen.add(from);
+  }
+  return routes;
+}
+
+/** `paired.<step>`: the item of an ancestor that belongs with this one. */
+export function pairedWith(item: Node | undefined, ancestor: Node): Json {
+  const origins = item?.item?.origins ?? [];
+  const direct = origins.find((ref) => wholeOf(ref.node) === ancestor) ?? lineageOf(origins).get(ancestor.place);
+  if (direct) return valueOf(direct);
+  // Items do come that way, but this one took another branch.
+  if (item && itemRoutes(wholeOf(item)).some((edge) => edge.from === ancestor.place)) return null;
+  const items = itemsOf(ancestor);
+  if (items.length <= 1) return items[0] ? valueOf(items[0]) : null;
+  throw new RegraftError(
+    "cannot_pair",
+    `cannot tell which of the ${items.length} items of "${ancestor.key}" belongs with this one, since it did not come from there; add "${ancestor.key}" to items_from`,
+  );
+}

@@ -1,0 +1,139 @@
+import { descendants, isAncestor } from "../graph/dag.ts";
+import { RegraftError } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
+import { hasEnded } from "../model/views.ts";
+import { refuseIfFull } from "./containers.ts";
+import { protectGates } from "./gate-policy.ts";
+import { withdraw } from "./interrupts.ts";
+import type { GivenMutation } from "./protocol.ts";
+import { checkStep, checkWorkflow } from "./requirements.ts";
+import { type Change, reshape } from "./reshape.ts";
+import type { Node } from "./state/node.ts";
+import type { QueuedMutation, Run } from "./state/run.ts";
+import type { Scope } from "./state/scope.ts";
+import { emit, faultOf, type Turn } from "./turn.ts";
+import { payload, toFailure } from "./wire.ts";
+
+/** Refuses unless each of the steps that a node reads is one of its ancestors. */
+export function checkReferences(node: Node, references: readonly string[]): void {
+  for (const id of references) {
+    const place = node.scope.names.get(id);
+    if (place === node.place || (place && isAncestor(place, node.place))) continue;
+    const advice = place ? `add an edge from "${id}" to it` : "there is no such step";
+    throw new RegraftError(
+      "not_an_ancestor",
+      `step "${node.key}" uses "${id}", which would not be one of its ancestors; ${advice}`,
+    );
+  }
+}
+
+function checkReads(node: Node): void {
+  if (node.current && node.status !== "completed")
+    checkReferences(node, [...node.step.references, ...(node.step.itemsFrom ?? [])]);
+}
+
+/** What can only be judged once every operation has been made. */
+function checkResult(turn: Turn, change: Change): void {
+  if (change.kind === "added" || change.kind === "replaced") {
+    checkReads(change.node);
+    for (const nested of checkStep(turn.around, change.node.step)) checkWorkflow(turn.around, nested);
+  } else if (change.kind === "linked") {
+    checkReferences(change.edge.to.value, change.edge.data.when?.references.steps ?? []);
+  } else if (change.kind === "unlinked" && !isAncestor(change.edge.from, change.edge.to)) {
+    for (const place of [change.edge.to, ...descendants(change.edge.to)]) checkReads(place.value);
+  }
+}
+
+/** Makes a mutation, on top of `earlier` ones, and takes it all back. Throws the refusal, or gives the changes that it would make. */
+function tryOut(
+  turn: Turn,
+  scope: Scope,
+  { operations, admin }: GivenMutation,
+  earlier: readonly QueuedMutation[],
+): Change[] {
+  const { library } = turn.run;
+  const undo: (() => void)[] = [];
+  const changes: Change[] = [];
+  let gated = scope.gated;
+  const changed = (change: Change): void => {
+    changes.push(change);
+    gated ||= "node" in change && change.node.step.gates.length > 0;
+    if (gated && !admin) protectGates(change);
+  };
+  try {
+    for (const queued of earlier) {
+      try {
+        for (const operation of library.operations(queued.operations))
+          reshape({ ...queued, undo, changed: () => {} }, operation);
+      } catch (error) {
+        // It no longer fits, which its own checkpoint will report.
+        faultOf(error);
+      }
+    }
+    for (const operation of library.operations(operations)) reshape({ scope, admin, undo, changed }, operation);
+    for (const change of changes) checkResult(turn, change);
+    refuseIfFull(turn, changes.filter((change) => change.kind === "added" || change.kind === "replaced").length);
+    return changes;
+  } finally {
+    for (const step of undo.toReversed()) step();
+  }
+}
+
+function apply(turn: Turn, scope: Scope, mutation: GivenMutation, dequeued: boolean): void {
+  const { operations, by, admin } = mutation;
+  for (const change of tryOut(turn, scope, mutation, [])) {
+    if (change.kind === "linked" || change.kind === "unlinked") withdraw(turn, change.edge.to.value);
+  }
+  const value = { version: turn.run.graphVersion + 1, operations: payload(operations), by, admin, dequeued };
+  emit(turn, scope.owner, { case: "graphMutated", value });
+}
+
+function refuseIfOver(run: Run, { owner, kind }: Scope): void {
+  if (run.ended === "completed")
+    throw new RegraftError("run_completed", "the run has completed, so its graph is fixed; fork it instead");
+  if (kind !== "workflow")
+    throw new RegraftError(
+      "invalid_request",
+      `"${owner?.path}" holds ${kind}, and only the graph of a workflow can be changed`,
+    );
+  if (!owner || !hasEnded(owner.status)) return;
+  if (owner.status === "completed" || owner.tolerated || !(run.ended || run.paused)) {
+    throw new RegraftError(
+      "wrong_state",
+      `"${owner.path}" has ${owner.status === "cancelled" ? "been cancelled" : owner.status}, so its graph is fixed`,
+    );
+  }
+}
+
+/** Applies a mutation as a whole, queues it for the next checkpoint, or refuses it and changes nothing. */
+export function mutate(turn: Turn, scope: Scope, mutation: GivenMutation): Json {
+  const { run } = turn;
+  refuseIfOver(run, scope);
+  const earlier = run.extras?.queued.filter((queued) => queued.scope === scope) ?? [];
+  const queued = earlier.length > 0 || (scope.workflow.applyMode === "checkpoint" && run.root.executing > 0);
+  if (queued) {
+    tryOut(turn, scope, mutation, earlier);
+    const { operations, by, admin } = mutation;
+    emit(turn, scope.owner, {
+      case: "graphQueued",
+      value: { version: run.graphVersion, operations: payload(operations), by, admin },
+    });
+  } else {
+    apply(turn, scope, mutation, false);
+  }
+  return { version: run.graphVersion, queued };
+}
+
+/** Applies the queued mutations if a step has ended since they were queued, or nothing is executing. */
+export function checkpoint(turn: Turn): void {
+  const { extras, root } = turn.run;
+  if (!extras?.queued.length || !(extras.checkpoint || root.executing === 0)) return;
+  for (const mutation of extras.queued.slice()) {
+    try {
+      refuseIfOver(turn.run, mutation.scope);
+      apply(turn, mutation.scope, mutation, true);
+    } catch (error) {
+      emit(turn, mutation.scope.owner, { case: "graphRefused", value: { error: toFailure(faultOf(error)) } });
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import type { Offer, OfferKind } from "../model/calls.ts";
+import { RegraftError } from "../model/errors.ts";
+import { didYouMean } from "../model/suggest.ts";
+import { ownScheduler, type Step, type Target, type Workflow } from "../model/workflow.ts";
+import type { Surroundings } from "./protocol.ts";
+import { isBuiltInScheduler } from "./state/scope.ts";
+
+export function needsOffer({ kind }: Target): boolean {
+  return kind === "tool" || kind === "agent" || kind === "any";
+}
+
+export function offerFor(around: Surroundings, { kind, name }: Target): Offer | undefined {
+  if (kind === "tool" || kind === "agent") return around.offer(kind, name);
+  return kind === "any" ? (around.offer("tool", name) ?? around.offer("agent", name)) : undefined;
+}
+
+export function unknownOffer(around: Surroundings, user: string, kind: OfferKind | "any", name: string): RegraftError {
+  const offers = around.offers();
+  const other = offers.find((offer) => offer.name === name);
+  const candidates = offers.filter((offer) => kind === "any" || offer.kind === kind).map((offer) => offer.name);
+  const what = { any: "tool or agent", recovery: "recovery handler", tool: kind, agent: kind, scheduler: kind }[kind];
+  const advice = other
+    ? `; there is ${other.kind === "agent" ? "an agent (use agent_type)" : `a ${other.kind}`} of that name`
+    : didYouMean(name, candidates) ||
+      `; add a plugin that offers it, or see "regraft plugins" for what is loaded or broken`;
+  return new RegraftError("unknown_tool", `${user} needs the ${what} "${name}", which is unknown${advice}`);
+}
+
+export function unknownWorkflow(around: Surroundings, id: string, user?: string): RegraftError {
+  const advice = didYouMean(id, around.workflowIds()) || `; see "regraft workflows" for what is loaded or broken`;
+  const message = user ? `${user} needs the workflow "${id}", which is unknown` : `there is no workflow "${id}"`;
+  return new RegraftError("unknown_workflow", message + advice);
+}
+
+/** Refuses a step that names something absent, or that breaks its tool's rules. Gives the workflows that it calls. */
+export function checkStep(around: Surroundings, step: Step, user = `step "${step.id}"`): Workflow[] {
+  if (step.disabled) return [];
+  const { target, recovery, gates, input } = step;
+  const { kind, name } = target;
+  if (kind === "tool" || kind === "agent" || kind === "any") {
+    const offer = offerFor(around, target);
+    if (!offer) throw unknownOffer(around, user, kind, name);
+    const broken = offer.templates && input?.breaks(offer.templates);
+    if (broken) throw new RegraftError("template_forbidden", `${user}: ${broken}`);
+  }
+  for (const { notify } of gates) if (notify) checkStep(around, notify, `the notice of ${user}`);
+  if (recovery?.handler && !around.offer("recovery", recovery.handler))
+    throw unknownOffer(around, user, "recovery", recovery.handler);
+  for (const [field, spareKind] of [
+    ["tool", "tool"],
+    ["agent_type", "agent"],
+  ] as const) {
+    const spare = recovery?.replacement?.[field];
+    if (typeof spare === "string" && !around.offer(spareKind, spare))
+      throw unknownOffer(around, `the replacement of ${user}`, spareKind, spare);
+  }
+  if (kind !== "workflow") return [];
+  const nested = around.workflow(name);
+  if (!nested) throw unknownWorkflow(around, name, user);
+  return [nested];
+}
+
+/** Checks every step of a workflow, and of those that it calls. */
+export function checkWorkflow(around: Surroundings, first: Workflow): void {
+  const workflows = new Set([first]);
+  for (const workflow of workflows) {
+    const { id, scheduler, steps } = workflow;
+    if (!isBuiltInScheduler(scheduler) && scheduler !== ownScheduler && !around.offer("scheduler", scheduler)) {
+      throw unknownOffer(around, `workflow "${id}"`, "scheduler", scheduler);
+    }
+    for (const step of steps) {
+      const user = workflow === first ? undefined : `step "${step.id}" of workflow "${id}"`;
+      for (const nested of checkStep(around, step, user)) workflows.add(nested);
+    }
+  }
+}

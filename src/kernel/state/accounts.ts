@@ -1,0 +1,58 @@
+import type { BudgetState } from "../../model/calls.ts";
+import type { Budget, Usage } from "../../model/workflow.ts";
+import type { Node } from "./node.ts";
+import { type Account, noUsage, type Run } from "./run.ts";
+
+export const dimensions = ["tokens", "usd"] as const;
+
+/** Dollars are rounded to a billionth, so that what is reserved and released comes back to exactly nothing. */
+export function addUsage(a: Usage, b: Usage, sign = 1): Usage {
+  return { tokens: a.tokens + sign * b.tokens, usd: Math.round((a.usd + sign * b.usd) * 1e9) / 1e9 };
+}
+
+export function createAccount(): Account {
+  return { spent: noUsage, reserved: noUsage };
+}
+
+/** A node's own account and every one that it rolls up into. */
+export function accountsOf(run: Run, node: Node): Account[] {
+  const accounts = [run.account];
+  for (let at: Node | undefined = node; at; at = at.scope.owner) accounts.push((at.account ??= createAccount()));
+  return accounts;
+}
+
+export interface Bound {
+  /** What has the budget, for messages. */
+  readonly holder: string;
+  readonly budget: Budget;
+  readonly account: Account;
+}
+
+/** The budgets that a node spends from. */
+export function boundsOf(run: Run, node: Node): Bound[] {
+  const bounds: Bound[] = run.budget ? [{ holder: "the run", budget: run.budget, account: run.account }] : [];
+  for (let at: Node | undefined = node; at; at = at.scope.owner) {
+    const own = at.role === "item" || at.role === "round" ? undefined : at.step.budget;
+    const nested = at.inner?.kind === "workflow" ? at.inner.workflow.budget : undefined;
+    if (!own && !nested) continue;
+    const account = (at.account ??= createAccount());
+    for (const budget of [own, nested]) if (budget) bounds.push({ holder: `step "${at.path}"`, budget, account });
+  }
+  return bounds;
+}
+
+/** For each dimension, the budget around a node that has the least left. */
+export function budgetStateOf(run: Run, node: Node): BudgetState {
+  const total: { tokens?: number; usd?: number } = {};
+  const spent = { ...run.account.spent };
+  for (const { budget, account } of boundsOf(run, node)) {
+    for (const dimension of dimensions) {
+      const most = budget[dimension];
+      if (most === undefined || most - account.spent[dimension] >= (total[dimension] ?? Infinity) - spent[dimension])
+        continue;
+      total[dimension] = most;
+      spent[dimension] = account.spent[dimension];
+    }
+  }
+  return { total, spent };
+}
