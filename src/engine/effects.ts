@@ -1,0 +1,117 @@
+import type { CallListener, Host } from "../host/host.ts";
+import type { Command, Dispatch, Effect } from "../kernel/protocol.ts";
+import type { Fault } from "../model/calls.ts";
+import { messageOf, RegraftError } from "../model/errors.ts";
+import type { Usage } from "../model/workflow.ts";
+import type { LessonBook } from "./lesson-book.ts";
+import type { Resident, Waiter } from "./resident.ts";
+import type { Subscribers } from "./subscribers.ts";
+
+/** Carries out what the kernel has decided, and brings back what comes of it as commands. */
+export interface Performer {
+  perform(resident: Resident, effect: Effect): void;
+  /** Ends a run's attempts: all of them, or those that `which` picks. */
+  abortAll(resident: Resident, reason: string, which?: (node: number) => boolean): void;
+}
+
+interface Dependencies {
+  readonly host: Host;
+  readonly lessons: LessonBook;
+  readonly subscribers: Subscribers;
+  report(resident: Resident, command: Command): void;
+}
+
+export function createPerformer({ host, lessons, subscribers, report }: Dependencies): Performer {
+  const reservations = new Map<number, Waiter<Usage> & { readonly resident: Resident; readonly node: number }>();
+  let tickets = 0;
+
+  function dropReservations(resident: Resident, node: number | undefined, reason: string): void {
+    for (const [ticket, waiter] of reservations) {
+      if (waiter.resident !== resident || (node !== undefined && waiter.node !== node)) continue;
+      reservations.delete(ticket);
+      waiter.reject(new RegraftError("unavailable", reason));
+    }
+  }
+
+  function listenerFor(resident: Resident, { node, dispatch, stepId }: Dispatch): CallListener {
+    return {
+      ended(outcome) {
+        if (resident.attempts.get(node)?.dispatch === dispatch) resident.attempts.delete(node);
+        if (reservations.size > 0) dropReservations(resident, node, "the call has ended");
+        report(resident, { type: "ended", node, dispatch, outcome });
+      },
+      log: (level, message) => report(resident, { type: "logged", node, dispatch, level, message }),
+      progress: (message, data) => subscribers.progress(resident.id, { node, stepId, message, data }),
+      said: (messages) => report(resident, { type: "said", node, dispatch, messages }),
+      charge: (usage) => report(resident, { type: "charge", node, dispatch, usage }),
+      reserve: (reservation) =>
+        new Promise((resolve, reject) => {
+          reservations.set(++tickets, { resident, node, resolve, reject });
+          report(resident, { type: "reserve", node, dispatch, ticket: tickets, reservation });
+        }),
+    };
+  }
+
+  function start(resident: Resident, effect: Dispatch): void {
+    const { node, dispatch, within, history } = effect;
+    const runId = resident.id;
+    const request = { ...effect, runId, idempotencyKey: `${runId}:${node}` };
+    const listener = listenerFor(resident, effect);
+    const call =
+      within === undefined
+        ? host.call(request, listener)
+        : resident.attempts.get(within)?.call.inline(request, listener);
+    if (call)
+      resident.attempts.set(node, { dispatch, call, replayable: history !== undefined || within !== undefined });
+    else queueMicrotask(() => listener.ended({ kind: "lost", crashed: false, message: "its function had stopped" }));
+  }
+
+  function abort(resident: Resident, node: number, reason: string): void {
+    resident.attempts.get(node)?.call.abort(reason);
+    resident.attempts.delete(node);
+    if (reservations.size > 0) dropReservations(resident, node, reason);
+  }
+
+  function grant(ticket: number, granted: Usage | Fault): void {
+    const waiter = reservations.get(ticket);
+    reservations.delete(ticket);
+    if ("tokens" in granted) waiter?.resolve(granted);
+    else
+      waiter?.reject(new RegraftError(granted.code === "unpriced" ? "unpriced" : "budget_exceeded", granted.message));
+  }
+
+  function ask(resident: Resident, { ticket, question }: Effect & { type: "consult" }): void {
+    const { run } = resident;
+    const answered = (command: Command): void => {
+      // A run that was read again asks again.
+      if (resident.run === run && !resident.backlog) report(resident, command);
+    };
+    host.consult(question).then(
+      (answer) => answered({ type: "consulted", ticket, answer }),
+      (error: unknown) => answered({ type: "consulted", ticket, answer: null, error: messageOf(error) }),
+    );
+  }
+
+  return {
+    perform(resident, effect) {
+      switch (effect.type) {
+        case "dispatch":
+          return start(resident, effect);
+        case "abort":
+          return abort(resident, effect.node, effect.reason);
+        case "deliver":
+          return resident.attempts.get(effect.node)?.call.deliver(effect.delivery);
+        case "consult":
+          return ask(resident, effect);
+        case "grant":
+          return grant(effect.ticket, effect.granted);
+        case "remember":
+          return lessons.remember(effect.memory, effect.lesson);
+      }
+    },
+    abortAll(resident, reason, which = () => true) {
+      for (const node of resident.attempts.keys()) if (which(node)) abort(resident, node, reason);
+      if (reservations.size > 0) dropReservations(resident, undefined, reason);
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
+import type { Event } from "../gen/regraft/v1/event_pb.ts";
+import { createRun, fold } from "../kernel/fold/fold.ts";
+import type { Run } from "../kernel/state/run.ts";
+import { RegraftError } from "../model/errors.ts";
+import type { Store } from "../store/store.ts";
+import { decodeChunk, inlineValues } from "./codec.ts";
+import type { Definitions } from "./definitions.ts";
+
+export function unknownRun(runId: string): RegraftError {
+  return new RegraftError("unknown_run", `there is no run ${runId}; see "regraft runs list"`);
+}
+
+export function ownEventCount(entries: readonly Entry[]): number {
+  return entries.reduce((count, entry) => count + (entry.inherited ? 0 : entry.events.length), 0);
+}
+
+/** A run's whole journal, a page at a time. Large payloads are references. */
+export async function* readJournal(store: Store, runId: string): AsyncGenerator<Entry[]> {
+  for (let seq = 0; ;) {
+    const entries = (await store.journal(runId, seq)).flatMap(({ chunk }) => decodeChunk(chunk));
+    if (entries.length === 0) return;
+    seq += ownEventCount(entries);
+    yield entries;
+  }
+}
+
+function definitionIn({ payload }: Event): string {
+  const names =
+    payload.case === "workflowStarted" || payload.case === "scopeOpened" || payload.case === "graphUpgraded";
+  return names ? payload.value.definition : "";
+}
+
+/** Folds a journal into a run with the given id. `each` sees every page, with its values in place. */
+export async function foldJournal(
+  { store, definitions }: { readonly store: Store; readonly definitions: Definitions },
+  source: string,
+  as: { readonly id: string; readonly each?: (entries: Entry[]) => void } = { id: source },
+): Promise<Run> {
+  let run: Run | undefined;
+  const texts = new Map<string, string>();
+  for await (const entries of readJournal(store, source)) {
+    const events = entries.flatMap((entry) => entry.events);
+    await inlineValues(store, events, texts);
+    await definitions.fetch(new Set(events.map(definitionIn).filter(Boolean)));
+    for (const entry of entries) {
+      for (const event of entry.events) {
+        if (event.payload.case === "workflowStarted")
+          run ??= createRun(as.id, event.payload.value, entry.at, definitions.library);
+        if (run) fold(run, event, entry.at);
+      }
+    }
+    as.each?.(entries);
+  }
+  if (!run) throw unknownRun(source);
+  return run;
+}

@@ -1,0 +1,153 @@
+import { create } from "@bufbuild/protobuf";
+import type { Catalog, CatalogChange } from "../catalog/catalog.ts";
+import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
+import { EventSchema } from "../gen/regraft/v1/event_pb.ts";
+import type { Host } from "../host/host.ts";
+import type { Surroundings } from "../kernel/protocol.ts";
+import type { Clock } from "../model/clock.ts";
+import type { Limits } from "../model/limits.ts";
+import type { Logger } from "../model/logger.ts";
+import type { Budget } from "../model/workflow.ts";
+import type { Store } from "../store/store.ts";
+import type { Vault } from "../store/vault.ts";
+import { encodeChunk, entryOf } from "./codec.ts";
+import { createCommands } from "./commands.ts";
+import { createDefinitions, type Definitions } from "./definitions.ts";
+import { Driver } from "./driver.ts";
+import type { Engine } from "./engine.ts";
+import { type LessonBook, openLessonBook } from "./lesson-book.ts";
+import { createLimiter } from "./limiter.ts";
+import { createReads } from "./reads.ts";
+import { createStarts } from "./starts.ts";
+import { streamEvents, streamInterrupts } from "./streams.ts";
+import { createSubscribers, stopping } from "./subscribers.ts";
+import { startSweeper } from "./sweeper.ts";
+import { createWait } from "./wait.ts";
+import { createWatchers } from "./watchers.ts";
+
+export interface EngineParts {
+  readonly store: Store;
+  readonly catalog: Catalog;
+  readonly host: Host;
+  readonly vault: Vault;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly limits: Limits;
+  readonly defaultBudget?: Budget | undefined;
+  readonly interruptUrl?: ((id: string) => string) | undefined;
+  /** For tests: every function is run again from the top for each result. */
+  readonly alwaysReplay?: boolean | undefined;
+  /** Told of a run's events once they are on disk. It must not throw, and large payloads are only references. */
+  readonly observe?:
+    | ((run: { readonly id: string; readonly workflow: string }, entries: readonly Entry[]) => void)
+    | undefined;
+}
+
+function surroundingsOf(
+  parts: EngineParts,
+  definitions: Definitions,
+  lessons: LessonBook,
+): Surroundings & { mayStart: boolean } {
+  const { catalog, vault, limits, alwaysReplay = false, interruptUrl = (): string => "" } = parts;
+  return {
+    limits,
+    alwaysReplay,
+    interruptUrl,
+    mayStart: true,
+    offer: (kind, name) => catalog.offer(kind, name),
+    offers: () => catalog.plugins().flatMap((plugin) => plugin.offers),
+    workflow(id) {
+      const workflow = catalog.workflow(id);
+      return workflow && definitions.hold(workflow);
+    },
+    workflowIds: () => catalog.workflows().map((entry) => entry.workflow.id),
+    secret: (name) => vault.get(name),
+    remembered: (memory) => lessons.recall(memory),
+  };
+}
+
+const catalogEvents = { loaded: "catalogLoaded", failed: "catalogFailed", removed: "catalogRemoved" } as const;
+
+function catalogChunk({ type, problems, ...change }: CatalogChange, at: number): Uint8Array {
+  const event = create(EventSchema, {
+    payload: { case: catalogEvents[type], value: { ...change, problems: [...problems] } },
+  });
+  return encodeChunk([entryOf(at, [event])], new Map());
+}
+
+export async function openEngine(parts: EngineParts): Promise<Engine> {
+  const { store, catalog, clock, logger, observe } = parts;
+  const [lessons, permits] = await Promise.all([openLessonBook(store, clock, logger), store.permits()]);
+  const definitions = createDefinitions(catalog);
+  const around = surroundingsOf(parts, definitions, lessons);
+  const subscribers = createSubscribers();
+  const watchers = createWatchers();
+  let stopSweeper: (() => Promise<void>) | undefined;
+
+  const limiter = createLimiter(clock, ({ runId, node }, key) => {
+    if (!around.mayStart || !(stopSweeper ?? driver.residents.has(runId))) return false;
+    driver.adopt(runId).then(
+      (resident) => driver.report(resident, { type: "permit", node, key }),
+      (error: unknown) => logger.error({ err: error, run: runId }, "a run could not be given its place"),
+    );
+    return true;
+  });
+  const common = { ...parts, definitions, around, lessons, limiter, subscribers, watchers };
+  const driver: Driver = new Driver({
+    ...common,
+    committed(run, entries) {
+      if (run.ended) reads.keep(run);
+      observe?.({ id: run.id, workflow: run.origin.workflow }, entries);
+    },
+  });
+  const reads = createReads({ ...common, driver });
+  const wait = createWait({ ...common, driver, get: reads.get });
+  const starts = createStarts({ ...common, driver, get: reads.get, wait });
+
+  limiter.restore(permits);
+
+  const stopListening = catalog.onChange((change) => {
+    starts.catalogChanged();
+    for (const resident of driver.residents.values())
+      if (resident.run.stranded > 0) driver.report(resident, { type: "catalogChanged" });
+    store.announce(catalogChunk(change, clock.now())).then(
+      () => subscribers.committed(""),
+      (error: unknown) => logger.warn({ err: error }, "a change of the catalog could not be journalled"),
+    );
+  });
+
+  return {
+    ...reads,
+    ...starts,
+    ...createCommands({ ...common, driver }),
+    wait,
+    list: (filter) => store.listRuns(filter),
+    events: (request, signal) => streamEvents(common, request, signal),
+    watchInterrupts: (runId, signal) => streamInterrupts(common, runId, signal),
+    lessons: (workflow) => lessons.list(workflow),
+    forgetLessons: (workflow, stepId) => lessons.forget(workflow, stepId),
+    residentRuns: () => driver.residents.size,
+    recover() {
+      stopSweeper ??= startSweeper({
+        ...common,
+        driver,
+        tidy() {
+          reads.tidy();
+          definitions.forget();
+        },
+      });
+      limiter.serveAll();
+      return Promise.resolve();
+    },
+    async stop(grace) {
+      around.mayStart = false;
+      stopListening();
+      await stopSweeper?.();
+      await driver.stop(grace);
+      limiter.stop();
+      watchers.failAll(stopping());
+      subscribers.stop();
+      await lessons.written();
+    },
+  };
+}

@@ -1,0 +1,54 @@
+import { openCatalog } from "../catalog/open.ts";
+import { type EngineParts, openEngine } from "../engine/open.ts";
+import { createHost } from "../host/create-host.ts";
+import type { Json } from "../model/json.ts";
+import type { Runtime } from "./runtime.ts";
+
+export interface Assembly extends Omit<EngineParts, "catalog" | "host"> {
+  /** The project folder, if there is one. */
+  readonly dir: string | undefined;
+  readonly watch: boolean;
+  readonly modules?: readonly unknown[] | undefined;
+  readonly cacheDir: string;
+  readonly pluginConfig?: Readonly<Record<string, Json>> | undefined;
+}
+
+/** Wires a host, a catalog and an engine to a store. Closing the result leaves the store open. */
+export async function assemble(parts: Assembly): Promise<Runtime> {
+  const { dir, watch, modules = [], cacheDir, pluginConfig = {}, store, vault, clock, limits, logger } = parts;
+  const host = createHost({
+    cacheDir,
+    pluginConfig,
+    limits,
+    clock,
+    logger,
+    workDir: dir ?? process.cwd(),
+    secret: (name) => vault.get(name),
+    async loadBundle(code) {
+      const bytes = await store.value(code);
+      return bytes && { code, text: new TextDecoder().decode(bytes) };
+    },
+  });
+  const closers = [(): Promise<void> => host.close()];
+  const closeAll = async (): Promise<void> => {
+    for (const close of closers.toReversed()) await close();
+  };
+  try {
+    const catalog = await openCatalog({
+      ...(dir !== undefined && { dir }),
+      watch,
+      modules,
+      store,
+      host,
+      limits,
+      clock,
+      logger,
+    });
+    closers.push(() => catalog.close());
+    const engine = await openEngine({ ...parts, catalog, host });
+    return { engine, catalog, store, vault, clock, limits, close: (grace) => engine.stop(grace).finally(closeAll) };
+  } catch (error) {
+    await closeAll();
+    throw error;
+  }
+}
