@@ -15,15 +15,16 @@ export function summarise(samples) {
   return [...rows.values()];
 }
 
-/** Adds how many times better Regraft's median is than the best peer's, where a peer did the same work. */
+/** Adds how many times better each of Regraft's medians is than the best peer's, where a peer did the same work. */
 export function compare(rows, workloads, peers) {
   return rows.map((row) => {
     const { versus = row.workload } = workloads.find(({ name }) => name === row.workload);
     const theirs = rows.find(({ workload, unit }) => workload === versus && unit === row.unit)?.engines ?? {};
     const medians = peers.flatMap((peer) => theirs[peer]?.median ?? []);
-    const ours = row.engines.regraft?.median;
-    if (ours === undefined || medians.length === 0 || row.unit.startsWith("fsyncs")) return row;
-    return { ...row, lead: row.unit === "runs/s" ? ours / Math.max(...medians) : Math.min(...medians) / ours };
+    if (medians.length === 0 || row.unit.startsWith("fsyncs")) return row;
+    const lead = (ours) => (row.unit === "runs/s" ? ours / Math.max(...medians) : Math.min(...medians) / ours);
+    const own = Object.entries(row.engines).filter(([engine]) => !peers.includes(engine));
+    return { ...row, leads: Object.fromEntries(own.map(([engine, figure]) => [engine, lead(figure.median)])) };
   });
 }
 
@@ -37,12 +38,14 @@ function cell(figure) {
 
 /** A Markdown table. */
 export function table(rows, engines) {
-  const header = ["Workload", "Unit", ...engines, "Regraft against the best peer"];
-  const body = rows.map(({ workload, unit, engines: figures, lead }) => [
+  const header = ["Workload", "Unit", ...engines, "Against the best peer"];
+  const body = rows.map(({ workload, unit, engines: figures, leads = {} }) => [
     workload,
     unit,
     ...engines.map((engine) => cell(figures[engine])),
-    lead ? `${number(lead)}×` : "",
+    Object.entries(leads)
+      .map(([engine, lead]) => `${engine} ${number(lead)}×`)
+      .join(", "),
   ]);
   const widths = header.map((title, column) => Math.max(title.length, ...body.map((cells) => cells[column].length)));
   const line = (cells) => `| ${cells.map((text, column) => text.padEnd(widths[column])).join(" | ")} |`;

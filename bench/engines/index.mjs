@@ -8,8 +8,8 @@
  * - `inProcess`: true if it is a library. It must import that library in `start`, which a cold start then includes.
  * - `prepare(dir, shapes)`: optional, and never timed. Writes what a user would have written.
  * - `start(dir, shapes)`: gives `{ run(shape, input), stop() }`, where `run` resolves with the result once that is on
- *   disk. The shapes are those of work.mjs; a peer gets only chains and fan-outs.
+ *   disk. The shapes are those of work.mjs; all but the daemon get only chains and fan-outs.
  */
-export const engineNames = ["regraft", "restate", "langgraph"];
+export const engineNames = ["regraft", "embedded", "restate", "langgraph"];
 
 export const loadEngine = async (name) => (await import(`./${name}.mjs`)).default;

@@ -56,6 +56,8 @@ const scriptOf = (shape) => `export default {
 };
 `;
 
+export const documentOf = ({ kind, size }) => documents[kind](size);
+
 export const inputOf = ({ kind, size }, input) => (kind === "for-each" ? upTo(size) : input);
 
 export function writeProject(dir, shapes) {
@@ -65,6 +67,6 @@ export function writeProject(dir, shapes) {
   for (const shape of shapes) {
     const file = path.join(dir, "workflows", nameOf(shape));
     if (shape.kind in endings) fs.writeFileSync(`${file}.mjs`, scriptOf(shape));
-    else fs.writeFileSync(`${file}.json`, JSON.stringify(documents[shape.kind](shape.size)));
+    else fs.writeFileSync(`${file}.json`, JSON.stringify(documentOf(shape)));
   }
 }
