@@ -12,7 +12,7 @@ export const bin = path.join(repository, "dist/cli/main.js");
 export interface Result {
   /** Null when a signal ended the process. */
   readonly code: number | null;
-  readonly signal: NodeJS.Signals | null;
+  readonly signal: string | null;
   readonly stdout: string;
   readonly stderr: string;
   /** Both streams, in the order of arrival. */

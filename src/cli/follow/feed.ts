@@ -16,9 +16,11 @@ export function readEvents(
   session: Session,
   query: EventQuery,
   sink: EventSink,
-  { historyOnly = false, signal = session.io.stopping } = {},
+  { historyOnly = false, signal = session.io.stopping, onReopen = (): void => {} } = {},
 ): Promise<void> {
+  let opened = 0;
   return session.call(async (client) => {
+    if (opened++ > 0) onReopen();
     const request = { runId: query.runId, types: [...query.types], cursor: query.cursor, historyOnly };
     for await (const { event, cursor } of client.events.streamEvents(request, { signal })) {
       if (event) await sink(event);
@@ -29,8 +31,8 @@ export function readEvents(
 
 /** A run's events, read in the background. */
 export interface Feed {
-  /** Aborts when the run is next worth a look. Throws what broke the stream, if anything did. */
-  nextTurn(): AbortSignal;
+  /** Resolves when the run is next worth a look. Throws what broke the stream, if anything did. */
+  nextTurn(): Promise<void>;
   /** Hands over what is left of the history, and ends. */
   drain(): Promise<void>;
   stop(): void;
@@ -38,52 +40,41 @@ export interface Feed {
 
 /** The events after which a run may have stopped, or may have something to ask. */
 const turning = ["workflow.paused", "interrupt.requested", "interrupt.resolved", "step.waiting"];
-/** A run can also come to need attention when a step ends, and a link can be replaced, with no such event. */
-const longestTurn = 2000;
 
 /** `types` are those that `sink` needs; empty means all. */
 export function openFeed(session: Session, runId: string, types: readonly string[], sink: EventSink): Feed {
   const query = { runId, types: types.length > 0 ? [...new Set([...types, ...turning])] : [], cursor: "" };
   const stop = new AbortController();
-  let turn = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
+  let turn: (() => void) | undefined;
   let reading: Promise<void> | undefined;
   let broken: { error: unknown } | undefined;
 
   async function read(): Promise<void> {
     const take: EventSink = async (event) => {
       await sink(event);
-      if (turning.includes(event.type)) turn.abort();
+      if (turning.includes(event.type)) turn?.();
     };
     try {
-      await readEvents(session, query, take, { signal: stop.signal });
+      await readEvents(session, query, take, { signal: stop.signal, onReopen: () => turn?.() });
     } catch (error) {
       if (!stop.signal.aborted) broken = { error };
     }
     reading = undefined;
-    turn.abort();
-  }
-
-  function end(): void {
-    clearTimeout(timer);
-    stop.abort();
+    turn?.();
   }
 
   return {
     nextTurn() {
       if (broken) throw broken.error;
-      turn = new AbortController();
-      clearTimeout(timer);
-      timer = setTimeout(() => turn.abort(), longestTurn);
       // The stream ends with the run, which somebody may resume before it is seen to have ended.
       reading ??= read();
-      return turn.signal;
+      return new Promise((resolve) => (turn = resolve));
     },
     async drain() {
-      end();
+      stop.abort();
       await reading;
       await readEvents(session, query, sink, { historyOnly: true });
     },
-    stop: end,
+    stop: () => stop.abort(),
   };
 }

@@ -1,4 +1,4 @@
-import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { RunStatus } from "../../gen/regraft/v1/common_pb.ts";
 import type { Run } from "../../gen/regraft/v1/run_pb.ts";
 import { exit, statusOf } from "../exit.ts";
@@ -19,24 +19,24 @@ export function leavingText(session: Session, runId: string): string {
         `  continue it: ${session.suggest("runs", "wait", runId)}\n${cancel}`;
 }
 
-/** Undefined if `signal` aborts first. */
-async function waitForAttention(session: Session, runId: string, signal?: AbortSignal): Promise<Run | undefined> {
-  try {
-    return runOf(await session.call((client) => client.runs.waitRun({ runId, orAttention: true }, { signal })));
-  } catch (error) {
-    if (signal?.aborted) return undefined;
-    throw error;
-  }
-}
+/** Spaces the looks at a run in which much happens. */
+const lookInterval = 50;
 
 async function settle(session: Session, runId: string, feed: Feed, asker: Asker | undefined): Promise<Run> {
   const told = new Set<string>();
+  // A wait is never cancelled: an HTTP/2 server drops a connection that resets many streams.
+  let waiting: Promise<Run> | undefined;
   for (;;) {
-    const turn = feed.nextTurn();
-    if (await asker?.askNext()) continue;
+    const turn = feed.nextTurn().then(() => sleep(lookInterval, undefined));
+    if (await asker?.askNext()) {
+      waiting = undefined;
+      continue;
+    }
+    waiting ??= session.call((client) => client.runs.waitRun({ runId, orAttention: true })).then(runOf);
     // A person at a terminal is asked at once, though other branches may still be busy.
-    const run = await waitForAttention(session, runId, asker && turn);
+    const run = await (asker ? Promise.race([waiting, turn]) : waiting);
     if (!run) continue;
+    waiting = undefined;
     if (hasEnded(run) || run.status === RunStatus.PAUSED) return run;
     if (await asker?.askNext()) continue;
     if (!session.hasDaemon()) return run;
@@ -44,7 +44,7 @@ async function settle(session: Session, runId: string, feed: Feed, asker: Asker 
       if (!told.has(hint)) session.io.note(hint);
       told.add(hint);
     }
-    if (!turn.aborted) await once(turn, "abort");
+    await turn;
   }
 }
 
