@@ -1,5 +1,17 @@
 import { defineConfig } from "vitest/config";
 
+/** Suites that need more than Node. Each has a script of its own, and `.ci/run` installs what it needs. */
+const apart = { docs: "test/docs/walk-through.test.ts" };
+
 export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    // Most tests wait on other processes, so the default of one core held back leaves a small machine half idle.
+    maxWorkers: "100%",
+    projects: [
+      { extends: true, test: { name: "core", include: ["test/**/*.test.ts"], exclude: Object.values(apart) } },
+      ...Object.entries(apart).map(([name, files]) => ({ extends: true as const, test: { name, include: [files] } })),
+    ],
+  },
 });

@@ -50,7 +50,8 @@ test("validate loads scripts, graphs and plugins", async () => {
   });
   const { code, stdout } = await project.cli(["validate"]);
   expect(code).toBe(2);
-  for (const part of [/syntax\.ts:2/, /graph "loop".*cycle/, /throws\/index\.mjs.*not today/]) expect(stdout).toMatch(part);
+  for (const part of [/syntax\.ts:2/, /graph "loop".*cycle/, /throws\/index\.mjs.*not today/])
+    expect(stdout).toMatch(part);
 });
 
 test("graph orders a file's steps by stage, and keeps users' text out of Mermaid's syntax", async () => {

@@ -1,12 +1,19 @@
+import { exit } from "../exit.ts";
 import { readEvents } from "../follow/feed.ts";
 import { followRun } from "../follow/follow.ts";
 import { commandStart, finishRun, tellOutcome } from "../follow/outcome.ts";
 import { canDraw, eventView } from "../follow/view.ts";
 import { printEvent } from "../format/event.ts";
+import { hasEnded } from "../format/words.ts";
+import { printRunJson, runOf } from "../replies.ts";
 import type { Session } from "../session.ts";
 
-export function wait(session: Session, runId: string): Promise<number> {
-  return finishRun(session, runId, commandStart());
+export async function wait(session: Session, runId: string, { orAttention = false }): Promise<number> {
+  const run = orAttention && runOf(await session.call((client) => client.runs.waitRun({ runId, orAttention })));
+  if (!run || hasEnded(run)) return finishRun(session, runId, commandStart());
+  await tellOutcome(session, run);
+  if (session.json) await printRunJson(session, run);
+  return exit.ok;
 }
 
 export async function watch(session: Session, runId: string): Promise<number> {

@@ -39,9 +39,9 @@ export function addRunCommands(program: Command, { direct, connected }: Actions)
   ofRun("show", "show a run and its steps")
     .option("--step <path>", "show one step: its input, and each attempt's error and logs")
     .action(connected(async () => (await import("../commands/runs-show.ts")).show));
-  ofRun("wait", "wait for a run and print its output").action(
-    connected(async () => (await import("../commands/runs-watch.ts")).wait),
-  );
+  ofRun("wait", "wait for a run and print its output")
+    .option("--or-attention", "also stop once the run needs a person, a signal or a plugin")
+    .action(connected(async () => (await import("../commands/runs-watch.ts")).wait));
   ofRun("watch", "follow a run: live progress on a terminal, and otherwise its events").action(
     connected(async () => (await import("../commands/runs-watch.ts")).watch),
   );
