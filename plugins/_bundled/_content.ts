@@ -1,11 +1,4 @@
-import type { Json } from "regraft";
 import { refusal } from "./_failure.ts";
-
-/** A value as a template puts it into text: a string as it is, null as nothing, anything else as JSON. */
-export function textOf(value: Json): string {
-  if (value === null) return "";
-  return typeof value === "string" ? value : JSON.stringify(value);
-}
 
 export function tooLarge(what: string, limit: number): Error {
   return refusal("too_large", `${what} is over the limit of ${limit} bytes (limits.value_bytes)`);

@@ -1,5 +1,4 @@
-import type { Json, JsonObject } from "regraft";
-import { textOf } from "./_content.ts";
+import { asText, type Json, type JsonObject } from "regraft";
 import { refusal } from "./_failure.ts";
 
 export interface HttpInput {
@@ -39,7 +38,7 @@ function encodeFields(fields: JsonObject): string {
   const pairs = Object.entries(fields).flatMap(([key, value]) =>
     (Array.isArray(value) ? value : [value])
       .filter((each) => each !== null)
-      .map((each): [string, string] => [key, textOf(each)]),
+      .map((each): [string, string] => [key, asText(each)]),
   );
   return new URLSearchParams(pairs).toString();
 }
@@ -66,7 +65,7 @@ export function buildRequest(input: HttpInput, idempotencyKey: string): HttpRequ
     "accept-encoding": "gzip, br",
     ...(content && { "content-type": content.type }),
     ...(input.idempotency_key && { "idempotency-key": idempotencyKey }),
-    ...Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), textOf(value)])),
+    ...Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), asText(value)])),
     ...(content && { "content-length": String(Buffer.byteLength(content.body)) }),
   };
   return { url, method: input.method?.toUpperCase() ?? (content ? "POST" : "GET"), headers, body: content?.body };

@@ -1,5 +1,4 @@
-import type { Json, JsonObject, ToolContext } from "regraft";
-import { textOf } from "./_content.ts";
+import { asText, type Json, type JsonObject, type ToolContext } from "regraft";
 import { codeOf, failure, quoting, refusal } from "./_failure.ts";
 
 /** What `exec` and `shell` both take. */
@@ -57,8 +56,8 @@ export async function runProcess(
 ): Promise<ProcessOutput> {
   const running = ctx.spawn(command, {
     cwd: input.cwd,
-    env: Object.fromEntries(Object.entries(input.env ?? {}).map(([key, value]) => [key, textOf(value)])),
-    stdin: input.stdin === undefined ? undefined : textOf(input.stdin),
+    env: Object.fromEntries(Object.entries(input.env ?? {}).map(([key, value]) => [key, asText(value)])),
+    stdin: input.stdin === undefined ? undefined : asText(input.stdin),
   });
   const { stdout, stderr, exitCode, signal } = await running.catch((error: unknown) => {
     throw spawnFailure(error, name);

@@ -1,5 +1,4 @@
-import { definePlugin, type Json, type ToolContext } from "regraft";
-import { textOf } from "./_content.ts";
+import { asText, definePlugin, type Json, type ToolContext } from "regraft";
 import { type ProcessInput, processProperties, runProcess } from "./_process.ts";
 
 export default definePlugin({
@@ -24,7 +23,7 @@ export default definePlugin({
         },
       },
       run(input: ProcessInput & { readonly command: readonly Json[] }, ctx: ToolContext) {
-        const command = input.command.map(textOf);
+        const command = input.command.map(asText);
         return runProcess({ name: `"${command[0]}"`, command }, input, ctx);
       },
     },

@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { definePlugin, type Json, type ToolContext } from "regraft";
-import { textOf } from "./_content.ts";
+import { asText, definePlugin, type Json, type ToolContext } from "regraft";
 import { codeOf, failure, refusal } from "./_failure.ts";
 import { append, list, read, write } from "./_file-access.ts";
 import { confine } from "./_file-root.ts";
@@ -27,7 +26,7 @@ const lasting: Readonly<Record<string, readonly [code: string, cause: string]>> 
 };
 
 function bytesOf({ content = null, encoding = "utf8" }: FileInput): Buffer {
-  const text = textOf(content);
+  const text = asText(content);
   // Node's decoder skips what it does not understand.
   if (encoding === "base64" && /[^\w+/=\s-]/.test(text)) throw refusal("invalid_input", "content is not base64");
   return Buffer.from(text, encoding);

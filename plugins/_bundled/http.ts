@@ -1,4 +1,4 @@
-import { definePlugin, type Json, parseStructured, type ToolContext } from "regraft";
+import { definePlugin, type Json, parseJson, type ToolContext } from "regraft";
 import { failure, quoting, refusal } from "./_failure.ts";
 import { exchange, type HttpResponse } from "./_http-exchange.ts";
 import { buildRequest, type HttpInput, labelOf, redirected } from "./_http-request.ts";
@@ -17,7 +17,7 @@ function retryAfter({ headers }: HttpResponse): number | undefined {
 function bodyOf(text: string, { headers }: HttpResponse): Json {
   if (!/^[^;]*[/+]json\s*(;|$)/i.test(headers["content-type"] ?? "")) return text;
   try {
-    return parseStructured(text);
+    return parseJson(text);
   } catch {
     // The request has had its effect, so a mislabelled body must not cause a retry.
     return text;
