@@ -1,4 +1,5 @@
 import { type Clock, systemClock } from "../../model/clock.ts";
+import { formatDuration } from "../../model/duration.ts";
 import { messageOf, RegraftError } from "../../model/errors.ts";
 import type { FunctionSetup, RunningFunction } from "../function.ts";
 import { createBranches } from "./branch.ts";
@@ -6,7 +7,7 @@ import { createContext } from "./context.ts";
 import { createInlineSteps } from "./inline-steps.ts";
 import { createLedger, type Ledger } from "./ledger.ts";
 import { createSession } from "./session.ts";
-import { createTurns } from "./turns.ts";
+import { createTurns, grace, strandedWaits } from "./turns.ts";
 
 /**
  * Runs a durable function from the top, giving it the results in its history in place of new ones. Nothing of it runs
@@ -19,7 +20,7 @@ export function startFunction(setup: FunctionSetup, clock: Clock = systemClock):
   const steps = createInlineSteps();
   const moment = { order: 0, at: history.startedAt, budget: history.budget };
   const branches = createBranches({ position: "", parent: undefined, phase: undefined, moment });
-  const turns = createTurns({ ledger, setup, clock, stalled: () => diverge("stalled") });
+  const turns = createTurns({ ledger, setup, clock, stalled: () => diverge("stalled"), stranded: () => strand() });
   const ctx = createContext(setup, createSession({ limits, branches, ledger, wake: turns.wake }), steps);
   let stopped = false;
   let resolve: (output: unknown) => void;
@@ -37,6 +38,13 @@ export function startFunction(setup: FunctionSetup, clock: Clock = systemClock):
   const diverge = (how: string): void => {
     stop();
     reject(divergence(ledger, how));
+  };
+
+  const strand = (): void => {
+    stop();
+    const waited = formatDuration(strandedWaits * grace.milliseconds);
+    const advice = "look for a promise that never settles, and move I/O and timers into ctx.step, tools and ctx.sleep";
+    reject(new RegraftError("stalled", `the script waited ${waited} for something that is no call of ctx; ${advice}`));
   };
 
   const finish = (how: string, settle: () => void): void => {

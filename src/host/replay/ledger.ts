@@ -6,6 +6,8 @@ type Settle = (delivery: Delivery) => void;
 /** Matches what a function does with what its history says it did. It knows nothing of time or promises. */
 export interface Ledger {
   call(message: CallMessage, settle: Settle): void;
+  /** Whether the history has a result for this key that is no failure. */
+  succeeded(key: string): boolean;
   /** A remark or a `spend`. */
   say(message: FunctionMessage): void;
   deliver(delivery: Delivery): void;
@@ -19,6 +21,8 @@ export interface Ledger {
   idle(): FunctionMessage | undefined;
   /** True until every recorded call that must be claimed has been. */
   behind(): boolean;
+  /** Whether any call has yet to be given its result. */
+  expecting(): boolean;
   /** Rises whenever the function gets further through its history. */
   progress(): number;
   /** Names the first call that was not claimed, and the first that was made in its place. */
@@ -31,6 +35,8 @@ export function createLedger(history: History): Ledger {
   for (const { key, label } of history.calls) if (!optional.has(key)) unclaimed.set(key, label);
   const outstanding = new Map<string, Settle>();
   const queue: (Delivery | undefined)[] = [...history.deliveries];
+  const successes = new Set<string>();
+  for (const { key, fault } of history.deliveries) if (!fault) successes.add(key);
   let taken = 0;
   /** The results of optional calls whose turn came before their claim, and those of them claimed since. */
   const setAside = new Map<string, Delivery>();
@@ -42,7 +48,7 @@ export function createLedger(history: History): Ledger {
   let lastIdle = "";
 
   const next = (): Delivery | undefined => {
-    for (const delivery of late) return delivery;
+    if (late.size > 0) for (const delivery of late) return delivery;
     for (let head = queue[taken]; head; head = queue[taken]) {
       if (outstanding.has(head.key)) return head;
       if (!optional.has(head.key)) return undefined;
@@ -68,6 +74,7 @@ export function createLedger(history: History): Ledger {
       setAside.delete(key);
       kept = outbox.push(message);
     },
+    succeeded: (key) => successes.has(key),
     say: (message) => void outbox.push(message),
     deliver: (delivery) => void queue.push(delivery),
     ready: () => next() !== undefined,
@@ -94,6 +101,7 @@ export function createLedger(history: History): Ledger {
       return { type: "idle", delivered: taken };
     },
     behind: () => unclaimed.size > 0,
+    expecting: () => outstanding.size > 0,
     progress: () => taken - unclaimed.size,
     mismatch() {
       const [expected = ""] = unclaimed.values();

@@ -1,6 +1,7 @@
 import type { BudgetState } from "../../model/calls.ts";
 import { hashOf } from "../../model/hash.ts";
 import { isObject } from "../../model/json.ts";
+import { addUsage } from "../../model/usage.ts";
 import type { Usage } from "../../model/workflow.ts";
 import type { BudgetView, DurableCalls } from "../../sdk/durable.ts";
 import { checkOptions } from "../../sdk/file-spelling.ts";
@@ -39,15 +40,14 @@ function createBudget(session: Session): BudgetView {
     },
     get remaining() {
       const { total, spent } = state();
-      const left = (unit: keyof Usage): number => Math.max(0, (total[unit] ?? Infinity) - spent[unit]);
-      return { tokens: left("tokens"), usd: left("usd") };
+      const left = addUsage({ tokens: total.tokens ?? Infinity, usd: total.usd ?? Infinity }, spent, -1);
+      return { tokens: Math.max(0, left.tokens), usd: Math.max(0, left.usd) };
     },
     spend(amount) {
       const branch = session.enter("budget.spend");
       const usage = readUsage(amount);
       const { at, budget } = momentOf(branch);
-      const spent = { tokens: budget.spent.tokens + usage.tokens, usd: budget.spent.usd + usage.usd };
-      session.advance(branch, { at, budget: { total: budget.total, spent } });
+      session.advance(branch, { at, budget: { total: budget.total, spent: addUsage(budget.spent, usage) } });
       session.say(branch, { type: "spend", usage });
     },
   };

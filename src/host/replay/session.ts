@@ -57,7 +57,8 @@ export function createSession({ limits, branches, ledger, wake }: SessionOptions
     const { input, secrets } = readInput(request.input, what, limits);
     // Config, schema and secrets change the result as much as the input does, so new code that changes one runs the call.
     const places = secrets.map((place) => JSON.stringify(place)).toSorted();
-    const content = canonicalText([name, input, options?.config ?? null, options?.output_schema ?? null, places]);
+    const parts = [input, options?.config ?? null, options?.output_schema ?? null].map(orderedText);
+    const content = `[${JSON.stringify(name)},${parts.join(",")},${JSON.stringify(places)}]`;
     if (content.length * 3 > limits.valueBytes) toText(input, what, limits);
     const key = nextKey(branch.position, kind, content);
     const spec: CallSpec = {
@@ -69,7 +70,8 @@ export function createSession({ limits, branches, ledger, wake }: SessionOptions
       ...(secrets.length > 0 && { secrets }),
     };
     const site: { stack?: string } = {};
-    Error.captureStackTrace(site, request.entry);
+    // A stack is a quarter of the cost of replaying a call. Only an agent's schema can refuse a recorded success.
+    if (kind === "agent" || !ledger.succeeded(key)) Error.captureStackTrace(site, request.entry);
     const fail = (fault: Fault): never => {
       throw errorOf(fault, site.stack);
     };
@@ -115,6 +117,10 @@ export function createSession({ limits, branches, ledger, wake }: SessionOptions
 export function unwatched<T>(promise: Promise<T>): Promise<T> {
   promise.catch(() => undefined);
   return promise;
+}
+
+function orderedText(value: Json): string {
+  return typeof value === "object" && value !== null ? canonicalText(value) : JSON.stringify(value);
 }
 
 function fresh(value: Json): Json {

@@ -8,6 +8,9 @@ import type { Ledger } from "./ledger.ts";
  */
 export const grace = { waits: 30, milliseconds: 100 } as const;
 
+/** A script that has no call to wait for gets this many of those waits. */
+export const strandedWaits = 300;
+
 export interface Turns {
   /** Runs user code as a turn of its own. */
   begin(resume: () => void): void;
@@ -19,18 +22,21 @@ export interface Turns {
 
 interface TurnsOptions {
   readonly ledger: Ledger;
-  readonly setup: Pick<FunctionSetup, "send" | "turn">;
+  readonly setup: Pick<FunctionSetup, "send" | "turn" | "script">;
   readonly clock: Clock;
   /** The grace is over, and the function is still behind. */
   readonly stalled: () => void;
+  /** A script has waited too long for something that is no call. */
+  readonly stranded: () => void;
 }
 
 /** Gives a function one result for each turn of the event loop, and sends what it says as each turn ends. */
-export function createTurns({ ledger, setup, clock, stalled }: TurnsOptions): Turns {
+export function createTurns({ ledger, setup, clock, stalled, stranded }: TurnsOptions): Turns {
   let open = false;
   let stopped = false;
   let scheduled = false;
   let stopWaiting: (() => void) | undefined;
+  let stopExpecting: (() => void) | undefined;
 
   const wait = (left: number): void => {
     const progress = ledger.progress();
@@ -40,6 +46,11 @@ export function createTurns({ ledger, setup, clock, stalled }: TurnsOptions): Tu
       else if (left > 1) wait(left - 1);
       else stalled();
     });
+  };
+
+  /** Nothing else would ever end such a run. An agent has a tool's context, and so other things to wait for. */
+  const waitForCall = (left: number): void => {
+    stopExpecting = clock.at(clock.now() + grace.milliseconds, () => (left > 1 ? waitForCall(left - 1) : stranded()));
   };
 
   const end = (): void => {
@@ -52,15 +63,22 @@ export function createTurns({ ledger, setup, clock, stalled }: TurnsOptions): Tu
     if (ledger.ready()) wake();
     else if (ledger.behind() && !stopWaiting) wait(grace.waits);
     if (!ledger.behind()) stopWaiting?.();
+    if (ledger.expecting() || ledger.behind()) {
+      stopExpecting?.();
+      stopExpecting = undefined;
+    } else if (setup.script && !stopExpecting) waitForCall(strandedWaits);
     if (messages.length > 0) setup.send(messages);
   };
+
+  const settled = Promise.resolve();
+  const endSoon = (): void => process.nextTick(end);
 
   const begin = (resume: () => void): void => {
     open = true;
     setup.turn(true);
     resume();
     // A tick that is queued from a microtask runs once there are no microtasks left, and before any other function's turn.
-    queueMicrotask(() => process.nextTick(end));
+    void settled.then(endSoon);
   };
 
   const wake = (): void => {
@@ -79,6 +97,7 @@ export function createTurns({ ledger, setup, clock, stalled }: TurnsOptions): Tu
     stop() {
       stopped = true;
       stopWaiting?.();
+      stopExpecting?.();
     },
   };
 }

@@ -1,6 +1,6 @@
 import { setImmediate as turn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { grace } from "../../../src/host/replay/turns.ts";
+import { grace, strandedWaits } from "../../../src/host/replay/turns.ts";
 import { type Body, createDriver } from "./driver.ts";
 
 function gate() {
@@ -205,12 +205,12 @@ describe("divergence", () => {
     expect(await replay.result).toBe("done");
   });
 
-  test("a function that has caught up may wait as long as it likes", async () => {
+  test("an agent that has caught up may wait as long as it likes", async () => {
     const driver = await recorded(original);
     const { open, opened } = gate();
-    const replay = driver.start((ctx) => Promise.resolve(original(ctx)).then(() => opened));
+    const replay = driver.start((ctx) => Promise.resolve(original(ctx)).then(() => opened), { script: false });
     driver.finishNamed("last");
-    await driver.wait(grace.waits * 2);
+    await driver.wait(strandedWaits * 2);
     open();
     await expect(replay.result).resolves.toBeUndefined();
   });
