@@ -1,6 +1,7 @@
 import type { Fault, FunctionMessage, History, Offer, RemarkType } from "../model/calls.ts";
 import { RegraftError } from "../model/errors.ts";
 import { abort, dispatch, loseInlineSteps } from "./attempts.ts";
+import { reassess } from "./budget.ts";
 import { refuseIfFull } from "./containers.ts";
 import { failAttempt, failNode, isWindingDown, pauseOver } from "./failure.ts";
 import { checkStep } from "./requirements.ts";
@@ -19,18 +20,22 @@ export function isFunction(node: Node, offer: Offer | undefined): boolean {
 /** What a function is started with. From here on, its dispatch has been given every delivery so far. */
 export function historyOf({ pin, inner }: Node): History | undefined {
   if (!pin) return undefined;
-  const nodes = [...(inner?.calls?.byKey.values() ?? [])].map((place) => place.value);
-  const recorded = nodes.flatMap(({ call, key }) =>
-    call && !call.shelved ? [{ call, label: `${call.spec.kind} "${key}"` }] : [],
-  );
+  const calls = [];
+  const optional = [];
+  for (const { value: node } of inner?.calls?.byKey.values() ?? []) {
+    const { call } = node;
+    if (!call || call.shelved) continue;
+    calls.push({ key: call.key, label: `${call.spec.kind} "${node.key}"` });
+    if (call.optional) optional.push(call.key);
+  }
   if (inner?.calls) inner.calls.sent = inner.calls.deliveries.length;
   return {
     seed: pin.seed,
     startedAt: pin.startedAt,
     budget: pin.budget,
-    calls: recorded.map(({ call, label }) => ({ key: call.key, label })),
+    calls,
     deliveries: inner?.calls?.deliveries.slice() ?? [],
-    optional: recorded.flatMap(({ call }) => (call.optional ? [call.key] : [])),
+    optional,
   };
 }
 
@@ -94,7 +99,11 @@ const remarkEvents = {
 } as const satisfies Record<RemarkType, string>;
 
 export function onSaid(turn: Turn, node: Node, messages: readonly FunctionMessage[]): void {
-  if (!node.inner) emit(turn, node, { case: "scopeOpened", value: { kind: scopeKinds.code.calls } });
+  if (!node.inner) {
+    emit(turn, node, { case: "scopeOpened", value: { kind: scopeKinds.code.calls } });
+    // It is no longer a leaf, so nobody may wait for what it holds.
+    if (node.reservation) reassess(turn);
+  }
   const calls = node.inner?.calls;
   if (!calls) return;
   for (const message of messages) {

@@ -1,14 +1,12 @@
 import type { BudgetState } from "../../model/calls.ts";
+import { addUsage } from "../../model/usage.ts";
 import type { Budget, Usage } from "../../model/workflow.ts";
 import type { Node } from "./node.ts";
 import { type Account, noUsage, type Run } from "./run.ts";
 
-export const dimensions = ["tokens", "usd"] as const;
+export { addUsage };
 
-/** Dollars are rounded to a billionth, so that what is reserved and released comes back to exactly nothing. */
-export function addUsage(a: Usage, b: Usage, sign = 1): Usage {
-  return { tokens: a.tokens + sign * b.tokens, usd: Math.round((a.usd + sign * b.usd) * 1e9) / 1e9 };
-}
+export const dimensions = ["tokens", "usd"] as const;
 
 export function createAccount(): Account {
   return { spent: noUsage, reserved: noUsage };
@@ -41,11 +39,20 @@ export function boundsOf(run: Run, node: Node): Bound[] {
   return bounds;
 }
 
+/** What a budget has left, which is below 0 if it is overdrawn, and infinite if it has no such limit. */
+export function leftOf({ budget, account }: Bound): Usage {
+  return addUsage({ tokens: budget.tokens ?? Infinity, usd: budget.usd ?? Infinity }, account.spent, -1);
+}
+
+const untouched: BudgetState = { total: {}, spent: noUsage };
+
 /** For each dimension, the budget around a node that has the least left. */
 export function budgetStateOf(run: Run, node: Node): BudgetState {
+  const bounds = boundsOf(run, node);
+  if (bounds.length === 0 && run.account.spent === noUsage) return untouched;
   const total: { tokens?: number; usd?: number } = {};
   const spent = { ...run.account.spent };
-  for (const { budget, account } of boundsOf(run, node)) {
+  for (const { budget, account } of bounds) {
     for (const dimension of dimensions) {
       const most = budget[dimension];
       if (most === undefined || most - account.spent[dimension] >= (total[dimension] ?? Infinity) - spent[dimension])
