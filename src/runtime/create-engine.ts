@@ -8,11 +8,12 @@ import { defaultLimits, type Limits } from "../model/limits.ts";
 import { type Logger, silentLogger } from "../model/logger.ts";
 import type { InterruptView } from "../model/views.ts";
 import type { Budget } from "../model/workflow.ts";
+import { checkOptions } from "../sdk/file-spelling.ts";
 import { createFileVault } from "../store/file-vault.ts";
 import { openSqliteStore } from "../store/sqlite/index.ts";
 import type { Store } from "../store/store.ts";
 import { assemble } from "./assemble.ts";
-import { type Acting, actorOf, embed, type EmbeddedEngine } from "./embedded.ts";
+import { type Acting, actorOf, embed, type EmbeddedEngine, readBudget } from "./embedded.ts";
 import { type Tracer, traceWith } from "./tracing.ts";
 
 export interface EngineOptions {
@@ -42,6 +43,22 @@ export interface EngineOptions {
   /** For tests: runs every script and agent again from the top for each result, which shows at once if one cannot be replayed. */
   readonly alwaysReplay?: boolean;
 }
+
+const optionNames = [
+  "store",
+  "workflows",
+  "plugins",
+  "dir",
+  "pluginConfig",
+  "secrets",
+  "clock",
+  "tracer",
+  "onInterrupt",
+  "defaultBudget",
+  "limits",
+  "logger",
+  "alwaysReplay",
+] satisfies (keyof EngineOptions)[];
 
 type Reply = (Answer & Acting) | undefined;
 
@@ -73,6 +90,10 @@ async function respond(
 
 /** Starts the engine inside this process, and takes up the unfinished runs in its store. It lives until `close()`. */
 export async function createEngine(options: EngineOptions = {}): Promise<EmbeddedEngine> {
+  // A misspelt `store` would lose every run, and a misspelt `defaultBudget` every limit.
+  checkOptions(options, { of: "createEngine", known: optionNames, code: "invalid_request" });
+  checkOptions(options.limits ?? {}, { of: "limits", known: Object.keys(defaultLimits), code: "invalid_request" });
+  const defaultBudget = readBudget(options.defaultBudget);
   const { store: given = ":memory:", clock = systemClock, logger = silentLogger, tracer, onInterrupt } = options;
   const vault = createFileVault({ env: process.env });
   for (const [name, value] of Object.entries(options.secrets ?? {})) await vault.set(name, value);
@@ -85,6 +106,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
   const runtime = await assemble({
     ...options,
     dir: options.dir === undefined ? undefined : path.resolve(options.dir),
+    defaultBudget,
     watch: false,
     modules: [...(options.plugins ?? []), ...(options.workflows ?? [])],
     limits: { ...defaultLimits, ...options.limits },
@@ -106,7 +128,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     respond(runtime.engine, onInterrupt, logger, stop.signal).catch((error: unknown) =>
       logger.error({ err: error }, "interrupts are no longer answered"),
     );
-  return embed(runtime.engine, async (grace) => {
+  return embed(runtime, async (grace) => {
     stop.abort();
     await responding;
     await runtime.close(grace).finally(release);

@@ -1,7 +1,8 @@
-import type { Answer, Engine, Mutation, StartRequest } from "../engine/engine.ts";
+import type { Answer, Mutation, StartRequest } from "../engine/engine.ts";
 import type { Event } from "../gen/regraft/v1/event_pb.ts";
 import { type Actor, owner } from "../model/actor.ts";
 import type { GraphNodeView } from "../model/calls.ts";
+import { RegraftError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type {
   InterruptView,
@@ -13,6 +14,9 @@ import type {
   StepView,
 } from "../model/views.ts";
 import type { Budget } from "../model/workflow.ts";
+import { checkOptions } from "../sdk/file-spelling.ts";
+import { copyJson } from "../sdk/json-copy.ts";
+import type { Runtime } from "./runtime.ts";
 
 export type StartOptions = Pick<StartRequest, "variables" | "labels" | "idempotencyKey" | "budget"> & Acting;
 
@@ -78,13 +82,45 @@ export function actorOf({ by, groups = [] }: Acting): Actor {
   return by === undefined ? owner : { name: by, groups, scopes: owner.scopes };
 }
 
+/** A NaN or a misspelt field would switch a limit off. */
+export function readBudget(budget: Budget | undefined): Budget | undefined {
+  if (budget === undefined) return undefined;
+  checkOptions(budget, { of: "a budget", known: ["tokens", "usd"], code: "invalid_request" });
+  const { tokens, usd } = budget;
+  const fits =
+    (tokens === undefined || (Number.isSafeInteger(tokens) && tokens >= 0)) &&
+    (usd === undefined || (Number.isFinite(usd) && usd >= 0));
+  if (!fits)
+    throw new RegraftError("invalid_request", "a budget is { tokens, usd }: a whole number and a number, from 0");
+  return { ...(tokens !== undefined && { tokens }), ...(usd !== undefined && { usd }) };
+}
+
+const startOptionNames = [
+  "variables",
+  "labels",
+  "idempotencyKey",
+  "budget",
+  "by",
+  "groups",
+] satisfies (keyof StartOptions)[];
+const code = "invalid_request";
 const all = { offset: 0, limit: Infinity };
 
-export function embed(engine: Engine, close: (grace: number) => Promise<void>): EmbeddedEngine {
+export function embed(
+  { engine, limits: { valueDepth } }: Runtime,
+  close: (grace: number) => Promise<void>,
+): EmbeddedEngine {
   let closing: Promise<void> | undefined;
+  const starting =
+    (wait: boolean): EmbeddedEngine["start"] =>
+    async (workflow, given, options = {}) => {
+      checkOptions(options, { of: wait ? "run" : "start", known: startOptionNames, code });
+      const input = copyJson(given, { what: "the input", code, depth: valueDepth });
+      return engine.start({ ...options, workflow, input, wait, budget: readBudget(options.budget) }, actorOf(options));
+    };
   return {
-    run: (workflow, input, options = {}) => engine.start({ ...options, workflow, input, wait: true }, actorOf(options)),
-    start: (workflow, input, options = {}) => engine.start({ ...options, workflow, input }, actorOf(options)),
+    run: starting(true),
+    start: starting(false),
     get: (runId) => engine.get(runId),
     wait: (runId, options) => engine.wait(runId, options),
     list: (filter) => engine.list({ limit: 50, ...filter }),
@@ -97,9 +133,13 @@ export function embed(engine: Engine, close: (grace: number) => Promise<void>): 
     },
     cancel: (runId, reason = "") => engine.cancel(runId, reason, owner),
     pause: (runId) => engine.pause(runId, owner),
-    resume: (runId, options = {}) => engine.resume(runId, options, owner),
+    async resume(runId, options = {}) {
+      checkOptions(options, { of: "resume", known: ["latest", "budget"], code });
+      return engine.resume(runId, { ...options, budget: readBudget(options.budget) }, owner);
+    },
     fork: (runId, fromStep, options = {}) => engine.fork(runId, { ...options, fromStep }, actorOf(options)),
-    signal: (runId, name, data = null) => engine.signal(runId, name, data),
+    signal: async (runId, name, data) =>
+      engine.signal(runId, name, copyJson(data, { what: "the signal's data", code, depth: valueDepth })),
     mutate: (runId, operations, options) => engine.mutate(runId, { ...options, operations }, owner),
     interrupts: (runId) => engine.interrupts({ ...(runId && { runId }), limit: 1000 }),
     answer: (id, answer) => engine.answer(id, answer, actorOf(answer)),
