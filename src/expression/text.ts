@@ -38,7 +38,9 @@ function compileInsertion(code: string, findings: Findings): Part {
     raw,
     render(frame) {
       try {
-        return render(frame);
+        const value = render(frame);
+        if (secrets.length > 0) frame.bindings.derived?.(value);
+        return value;
       } catch (error) {
         // `int(secrets.PORT)` fails on the placeholder alone. The rendering for the call meets any real failure.
         const standsIn = (name: string): boolean => frame.bindings.secret(name) === secretPlaceholder;

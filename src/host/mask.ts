@@ -12,6 +12,8 @@ export interface Mask {
 const placeholder = "[secret]";
 /** A shorter form would match innocent text. */
 const shortestForm = 8;
+/** A line of a key or a certificate can be printed by itself. */
+const shortestLine = 16;
 const lineBreaks = /[\r\n]/g;
 
 export function createMask(given: readonly string[] = []): Mask {
@@ -21,7 +23,9 @@ export function createMask(given: readonly string[] = []): Mask {
   function add(secret: string): void {
     if (secrets.has(secret)) return;
     secrets.add(secret);
+    if (secret.length < shortestForm) return;
     for (const form of formsOf(secret)) forms.add(form);
+    for (const line of secret.split(lineBreaks)) if (line.trim().length >= shortestLine) forms.add(line.trim());
   }
   const text = (source: string): string => (forms.size === 0 ? source : conceal(source, forms));
   function value(source: Json): Json {
@@ -49,6 +53,7 @@ function formsOf(secret: string): string[] {
   ];
   return [
     secret,
+    secret.trim(),
     escaped,
     escaped.replaceAll("/", "\\/"),
     escaped.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),

@@ -1,6 +1,6 @@
 import { secretPlaceholder } from "../expression/index.ts";
 import { ancestors } from "../graph/dag.ts";
-import type { Json, JsonObject } from "../model/json.ts";
+import { isObject, type Json, type JsonObject } from "../model/json.ts";
 import type { Bindings, StepMap } from "../model/template.ts";
 import { pairedWith } from "./lineage.ts";
 import { type Node, wholeOf } from "./state/node.ts";
@@ -37,6 +37,8 @@ export class Names implements Bindings {
   unanswered = false;
   /** When set, secrets are real, and are collected here. */
   revealed: string[] | undefined;
+  /** When set, it collects the texts that expressions make of secrets. */
+  made: Set<string> | undefined;
 
   readonly #turn: Turn;
   readonly #scope: Scope;
@@ -115,6 +117,12 @@ export class Names implements Bindings {
     const value = this.#turn.around.secret(name);
     this.revealed.push(value);
     return value;
+  }
+
+  derived(value: Json): void {
+    if (typeof value === "string") this.made?.add(value);
+    else if (Array.isArray(value)) for (const part of value) this.derived(part);
+    else if (isObject(value)) for (const part of Object.values(value)) this.derived(part);
   }
 }
 

@@ -14,15 +14,17 @@ export interface Rendered {
 }
 
 /** What a step with no `input` gets. */
-function defaultInput(node: Node, offer: Offer | undefined): Json {
+function defaultInput({ around }: Turn, node: Node, offer: Offer | undefined): Json {
   const subject = node.role === "round" ? (node.scope.owner ?? node) : node;
   if (subject.item) return subject.item.value;
   if (subject.role !== "step" || subject.step.target.kind === "func") return null;
   const dependencies = subject.place.incoming.map((edge) => edge.from.value);
   if (dependencies.length <= 1) return dependencies[0] ? dependencies[0].output : subject.scope.input;
-  const completed = dependencies.filter(({ status }) => status === "completed");
-  if (offer?.kind === "agent") return completed.map(({ output }) => asText(output)).join("\n\n");
-  return Object.fromEntries(dependencies.map(({ key, output }) => [key, output]));
+  if (offer?.kind !== "agent") return Object.fromEntries(dependencies.map(({ key, output }) => [key, output]));
+  const outputs = dependencies.filter(({ status }) => status === "completed").map(({ output }) => output);
+  // Joined, they could be longer than any string.
+  toText(outputs, "the input", { ...around.limits, valueDepth: Infinity });
+  return outputs.map(asText).join("\n\n");
 }
 
 /** A field that forbids templates must not be filled from data by leaving `input` out either. */
@@ -37,9 +39,9 @@ function refuseForbiddenData(node: Node, input: Json, rules: InsertionRules): vo
   );
 }
 
-function inputOf(node: Node, names: Names, offer: Offer | undefined): Json {
+function inputOf(turn: Turn, node: Node, names: Names, offer: Offer | undefined): Json {
   if (node.step.input) return node.step.input.render(names, offer?.templates);
-  const input = defaultInput(node, offer);
+  const input = defaultInput(turn, node, offer);
   if (offer?.templates) refuseForbiddenData(node, input, offer.templates);
   return input;
 }
@@ -50,8 +52,9 @@ export function render(turn: Turn, node: Node, offer: Offer | undefined, names =
   if (config !== undefined && !isObject(config)) {
     throw new RegraftError("invalid_input", `config must be a map, but it is ${kindOf(config)}`);
   }
+  if (config) toText(config, "the config", turn.around.limits);
   const given = node.step.input ? undefined : node.call?.input;
-  return { config, input: given ?? toText(inputOf(node, names, offer), "the input", turn.around.limits) };
+  return { config, input: given ?? toText(inputOf(turn, node, names, offer), "the input", turn.around.limits) };
 }
 
 export function usesSecrets({ step, call }: Node): boolean {
@@ -67,17 +70,24 @@ function insert(value: Json, path: SecretPlace["path"], text: string): Json {
   return isObject(value) ? { ...value, [key]: insert(value[key] ?? null, rest, text) } : value;
 }
 
-/** Renders with the real secrets, for the call alone. */
+/**
+ * Renders with the real secrets, for the call alone. What an expression makes of a secret, such as one field of a JSON
+ * credential, is a secret too. What it gives whatever the secret is, is not.
+ */
 export function reveal(turn: Turn, node: Node, offer: Offer | undefined): Rendered & { readonly secrets: string[] } {
   const names = namesFor(turn, node);
+  const harmless = (names.made = new Set<string>());
+  render(turn, node, offer, names);
+  const made = (names.made = new Set<string>());
   const secrets: string[] = (names.revealed = []);
   const { input, config } = render(turn, node, offer, names);
+  const derived = [...made].filter((text) => !harmless.has(text) && !secrets.some((secret) => text.includes(secret)));
   const places = node.step.input ? undefined : node.call?.spec.secrets;
   const filled = places?.reduce(
     (value, { path, name, prefix = "" }) => insert(value, path, prefix + names.secret(name)),
     fromText(input),
   );
-  return { input: filled === undefined ? input : JSON.stringify(filled), config, secrets };
+  return { input: filled === undefined ? input : JSON.stringify(filled), config, secrets: [...secrets, ...derived] };
 }
 
 /** What a builder's function or predicate sees: the input, and its ancestors' results and writes, the nearest last. */

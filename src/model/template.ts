@@ -16,6 +16,8 @@ export interface Bindings {
   /** The keys of those maps, for an expression that uses one as a whole or with a computed key. It can be slow. */
   visibleSteps(): readonly string[];
   secret(name: string): string;
+  /** Is told what each `{{ … }}` that reads a secret has made of it. */
+  derived?(value: Json): void;
 }
 
 export type StepMap = "steps" | "status" | "errors" | "approvals" | "paired";
