@@ -65,6 +65,12 @@ export function checkWorkflow(around: Surroundings, first: Workflow): void {
   const workflows = new Set([first]);
   for (const workflow of workflows) {
     const { id, scheduler, steps } = workflow;
+    if (steps.length > around.limits.runNodes) {
+      throw new RegraftError(
+        "too_many_nodes",
+        `workflow "${id}" has ${steps.length} steps, and a run may have ${around.limits.runNodes} nodes (limits.run_nodes)`,
+      );
+    }
     if (!isBuiltInScheduler(scheduler) && scheduler !== ownScheduler && !around.offer("scheduler", scheduler)) {
       throw unknownOffer(around, `workflow "${id}"`, "scheduler", scheduler);
     }

@@ -8,30 +8,35 @@ import type { Node } from "./state/node.ts";
 import { emit, faultOf, type Turn } from "./turn.ts";
 import { payload, textPayload } from "./wire.ts";
 
-/** The output as its schema has it, which for an agent is the JSON in its text. */
-function conform(node: Node, schema: Schema, output: Json): { output: Json } | { fault: Fault } {
-  const misfit = (message: string): { fault: Fault } => ({ fault: { code: "invalid_output", message, output } });
-  let value = output;
-  if (typeof output === "string" && node.step.target.kind === "agent") {
-    try {
-      value = parseStructured(output);
-    } catch (error) {
-      if (schema.check(output)) return misfit(faultOf(error).message);
-    }
+/** The output's JSON text as its schema has it, which for an agent is the JSON in its answer. Otherwise its fault. */
+function conform({ around }: Turn, node: Node, schema: Schema, text: string): string | Fault {
+  const output = fromText(text);
+  const misfitOf = (value: Json): Fault | undefined => {
+    const problem = schema.check(value);
+    if (problem === undefined) return undefined;
+    return { code: "invalid_output", message: `the output does not fit output_schema: ${problem}`, output };
+  };
+  if (typeof output !== "string" || node.step.target.kind !== "agent") return misfitOf(output) ?? text;
+  let parsed: string | Fault;
+  try {
+    const value = parseStructured(output);
+    // The limits come first, so that no schema is made to walk a value that is past them.
+    const within = toText(value, "the output", around.limits);
+    parsed = misfitOf(value) ?? within;
+  } catch (error) {
+    // Another attempt may answer better.
+    parsed = { ...faultOf(error), permanent: false, output };
   }
-  const problem = schema.check(value);
-  if (!problem) return { output: value };
-  return value !== output && !schema.check(output)
-    ? { output }
-    : misfit(`the output does not fit output_schema: ${problem}`);
+  // A schema may be asking for plain text.
+  return typeof parsed === "string" || schema.check(output) ? parsed : text;
 }
 
 /** Ends an attempt that has produced something, given as JSON text. */
 export function completeWork(turn: Turn, node: Node, text: string, writes?: JsonObject): void {
   const { outputSchema } = node.step;
-  const checked = outputSchema && conform(node, outputSchema, fromText(text));
-  if (checked && "fault" in checked) return failAttempt(turn, node, checked.fault);
-  const output = checked ? payload(checked.output) : textPayload(text);
+  const checked = outputSchema ? conform(turn, node, outputSchema, text) : text;
+  if (typeof checked !== "string") return failAttempt(turn, node, checked);
+  const output = textPayload(checked);
   emit(turn, node, { case: "stepCompleted", value: { output, writes: payload(writes) } });
   announceAgent(turn, node, "workflowAgentCompleted");
 }

@@ -37,19 +37,35 @@ export function nestsDeeperThan(value: unknown, depth: number): boolean {
 
 export type ValueLimits = Pick<Limits, "valueBytes" | "valueDepth">;
 
+/** What is left of `room` after the least that a value can take as text. It stops below 0, and is NaN past `depth`. */
+function roomAfter(value: Json | undefined, room: number, depth: number): number {
+  if (typeof value === "string") return room - value.length - 2;
+  if (typeof value !== "object" || value === null) return room - 1;
+  if (depth === 0) return NaN;
+  let left = room - 2;
+  if (Array.isArray(value))
+    for (let i = 0; i < value.length && left >= 0; i++) left = roomAfter(value[i], left, depth - 1);
+  else for (const key in value) if (left >= 0) left = roomAfter(value[key], left - key.length, depth - 1);
+  return left;
+}
+
 /** The JSON text of an input or output, refused if past the limits. `what` names it in the error. */
 export function toText(value: Json, what: string, limits: ValueLimits): string {
-  if (nestsDeeperThan(value, limits.valueDepth)) {
-    throw new RegraftError("too_deep", `${what} is nested more than ${limits.valueDepth} deep (limits.value_depth)`);
-  }
+  const { valueBytes, valueDepth } = limits;
+  const tooLarge = (size: string): RegraftError =>
+    new RegraftError(
+      "too_large",
+      `${what} is ${size} bytes, over the limit of ${valueBytes} (limits.value_bytes); keep it in a file and pass the path`,
+    );
+  // A value can hold one large part many times, and then its text would not fit in memory.
+  const room = roomAfter(value, 2 * valueBytes, valueDepth);
+  if (Number.isNaN(room))
+    throw new RegraftError("too_deep", `${what} is nested more than ${valueDepth} deep (limits.value_depth)`);
+  if (room < 0) throw tooLarge(`at least ${2 * valueBytes - room}`);
   const text = JSON.stringify(value);
   // A UTF-16 unit takes at most three bytes, so most texts need no counting.
-  if (text.length * 3 > limits.valueBytes && Buffer.byteLength(text) > limits.valueBytes) {
-    throw new RegraftError(
-      "too_large",
-      `${what} is ${Buffer.byteLength(text)} bytes, over the limit of ${limits.valueBytes} (limits.value_bytes); keep it in a file and pass the path`,
-    );
-  }
+  if (text.length * 3 > valueBytes && Buffer.byteLength(text) > valueBytes)
+    throw tooLarge(`${Buffer.byteLength(text)}`);
   return text;
 }
 
@@ -63,7 +79,13 @@ export function canonicalText(value: Json): string {
 /** How a value goes into text: a string as it is, null as nothing, anything else as JSON. */
 export function asText(value: Json): string {
   if (value === null) return "";
-  return typeof value === "string" ? value : JSON.stringify(value);
+  if (typeof value === "string") return value;
+  try {
+    return JSON.stringify(value);
+  } catch (cause) {
+    // The results of many items, each within the limits, can be longer than any string.
+    throw new RegraftError("too_large", `${kindOf(value)} is too large to be put into text`, { cause });
+  }
 }
 
 /** "a list", "null" and so on, for messages. */
