@@ -2,7 +2,7 @@ import type { Lesson, Offer, Outcome } from "../model/calls.ts";
 import { formatDuration } from "../model/duration.ts";
 import { namesFor } from "./bindings.ts";
 import { refuseIfSpent, settleReservation } from "./budget.ts";
-import { failAttempt, failNode } from "./failure.ts";
+import { failAttempt, failNode, unknownOutcome } from "./failure.ts";
 import { endFunction, historyOf, isFunction, onDiverged, wakeFunction } from "./functions.ts";
 import { render, type Rendered, reveal, sharedState, usesSecrets } from "./inputs.ts";
 import { passesGates } from "./interrupts.ts";
@@ -13,7 +13,7 @@ import { needsOffer, offerFor } from "./requirements.ts";
 import { completeWork } from "./results.ts";
 import type { Node } from "./state/node.ts";
 import type { Run } from "./state/run.ts";
-import { emit, faultOf, type Turn, wait } from "./turn.ts";
+import { emit, faultOf, type Turn, wait, wake } from "./turn.ts";
 import { textPayload } from "./wire.ts";
 
 /** After this many crashes of a shared process, a suspect runs in one of its own. */
@@ -33,6 +33,8 @@ export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boo
 
 export function onStartTimeout(turn: Turn, node: Node): void {
   const { target, startTimeout } = node.step;
+  // A paused run does not notice that the plugin is back.
+  if (offerFor(turn.around, target)) return wake(turn, node);
   const message = `"${target.name}" was not available within ${formatDuration(startTimeout)} (start_timeout); see "regraft plugins"`;
   failAttempt(turn, node, { code: "start_timeout", message, permanent: true });
 }
@@ -140,10 +142,8 @@ export function onEnded(turn: Turn, node: Node, outcome: Outcome): void {
 export function onLost(turn: Turn, node: Node, crashed: boolean, message: string): void {
   abort(turn, node, message);
   if (node.inner) loseInlineSteps(turn, node, message);
-  if (node.step.atMostOnce && !node.inner) {
-    const why = `the attempt was cut off (${message}), and at_most_once forbids another; check whether it took effect, then resume the run or replace the step`;
-    return failNode(turn, node, { code: "outcome_unknown", message: why, permanent: true });
-  }
+  if (node.step.atMostOnce && !node.inner)
+    return failNode(turn, node, unknownOutcome(`the attempt was cut off (${message})`));
   const blamed = crashed && !turn.run.idle.has(node);
   if (!blamed || (node.trouble?.crashes ?? 0) < crashesBeforeIsolation) {
     return emit(turn, node, { case: "stepLost", value: { crashed: blamed, message } });

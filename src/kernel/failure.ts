@@ -12,6 +12,12 @@ import { toFailure } from "./wire.ts";
 /** Trying again, in any way, would break a promise that the user was given. */
 const final: ReadonlySet<string> = new Set(["budget_exceeded", "outcome_unknown"]);
 
+/** By its code, the steps around an `at_most_once` step know not to try again either. */
+export function unknownOutcome(what: string): Fault {
+  const message = `${what}, and at_most_once forbids another; check whether it took effect, then resume the run or replace the step`;
+  return { code: "outcome_unknown", message, permanent: true };
+}
+
 function retryDelay({ run }: Turn, node: Node, fault: Fault): number | undefined {
   const { retry } = node.step;
   const failures = node.trouble?.failures ?? 0;
@@ -25,12 +31,12 @@ function retryDelay({ run }: Turn, node: Node, fault: Fault): number | undefined
 
 /** A failed attempt is retried, handed to recovery, or ends the node, in that order. */
 export function failAttempt(turn: Turn, node: Node, cause: Fault): void {
-  const fault = placed(node, cause);
+  // An attempt that timed out may have taken effect all the same.
+  const unknown = node.step.atMostOnce && (cause.code === "timeout" || cause.code === "crashed");
+  const fault = placed(node, unknown ? unknownOutcome(cause.message) : cause);
   const memory = memoryOf(node);
   if (memory) turn.effects.push({ type: "remember", memory, lesson: distil(node, fault) });
-  // An attempt that timed out may have taken effect all the same.
-  const unknown = node.step.atMostOnce && (fault.code === "timeout" || fault.code === "crashed");
-  if (final.has(fault.code) || unknown) return failNode(turn, node, fault);
+  if (final.has(fault.code)) return failNode(turn, node, fault);
   const delay = retryDelay(turn, node, fault);
   if (delay !== undefined)
     return emit(turn, node, { case: "stepRetrying", value: { error: toFailure(fault), until: turn.at + delay } });

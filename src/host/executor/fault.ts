@@ -10,6 +10,8 @@ import { createMask, cut, type Mask } from "../mask.ts";
 const longestMessage = 8192;
 const longestStack = 16_384;
 const longestName = 200;
+/** A century. The wait often comes from a remote server, and its end must still be a date. */
+const longestWait = 36_525 * 86_400_000;
 const mostCauses = 5;
 const ownCode = once(() => installedFile("dist/"));
 
@@ -29,7 +31,7 @@ export function faultOf(thrown: unknown, mask = createMask(), limits: ValueLimit
       message: safe(withCauses(thrown), longestMessage),
       ...(typeof stack === "string" && { stack: cut(userFrames(mask.text(stack)), longestStack) }),
       ...(permanent === true && { permanent }),
-      ...(waits && { retryAfterMs: Math.ceil(retryAfterMs) }),
+      ...(waits && { retryAfterMs: Math.min(Math.ceil(retryAfterMs), longestWait) }),
       ...(partial !== undefined && { output: partial }),
       ...(typeof stepId === "string" && { stepId: safe(stepId, longestMessage) }),
     };
