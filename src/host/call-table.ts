@@ -91,11 +91,17 @@ export function createCallTable({ locks, grace, send, secret, overdue, changed }
     const { request } = entry;
     const release = request && locks.hold(request.idempotencyKey);
     const what = request ? `step "${request.stepId}"` : "a consultation";
-    const timer = setTimeout(overdue, grace, what, id, request?.history !== undefined).unref();
+    // A clean-up waits for the call to stop, but no longer than its grace.
+    const releaseRun = request && locks.hold(request.runId);
+    const timer = setTimeout(() => {
+      overdue(what, id, request?.history !== undefined);
+      releaseRun?.();
+    }, grace).unref();
     entry.working = false;
     entry.onStopped = () => {
       clearTimeout(timer);
       release?.();
+      releaseRun?.();
     };
     send({ type: "abort", id, reason });
     changed();

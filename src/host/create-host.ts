@@ -5,12 +5,13 @@ import { readBundled } from "./bundle/bundled.ts";
 import { inert, type Runner } from "./call-table.ts";
 import { consult } from "./consult.ts";
 import { manifestOf, readModule, type UserModule } from "./executor/module.ts";
-import type { Host, Manifest } from "./host.ts";
+import type { Call, CallListener, Host, Manifest } from "./host.ts";
 import { createKeyLocks } from "./key-locks.ts";
 import { createLocalRunner, type RunnerSetting } from "./local-runner.ts";
 import { defaultPatience, type HostOptions } from "./options.ts";
 import { createProcessGroups } from "./process/groups.ts";
 import { createProcessPool } from "./process/pool.ts";
+import { createQuarantine } from "./quarantine.ts";
 
 export function createHost(options: HostOptions): Host {
   const setting: RunnerSetting = {
@@ -24,6 +25,7 @@ export function createHost(options: HostOptions): Host {
   };
   const local = new Map<string, Runner>();
   const pool = createProcessPool(setting);
+  const quarantine = createQuarantine();
   let bundled: ReturnType<Host["bundled"]> | undefined;
   let closing: Promise<void> | undefined;
 
@@ -59,10 +61,14 @@ export function createHost(options: HostOptions): Host {
       // The name is all that stays the same when the application restarts.
       return runLocally(module, `${module.kind}:${module.name}`);
     },
-    call: (request, listener) =>
-      setting.locks.whenFree(request.idempotencyKey, () =>
-        closing ? inert : runnerOf(request.code, request.alone).call(request, listener),
-      ),
+    call(request, listener) {
+      const { locks } = setting;
+      const start = (heard: CallListener): Call =>
+        closing ? inert : runnerOf(request.code, request.alone).call(request, heard);
+      const whenOwnTurn = (): Call =>
+        locks.whenFree(request.idempotencyKey, () => (request.alone ? quarantine(listener, start) : start(listener)));
+      return request.cleansUp ? locks.whenFree(request.runId, whenOwnTurn) : whenOwnTurn();
+    },
     consult: (question) => consult(question, () => runnerOf(question.code), setting.patience.consult),
     retire: (code) => pool.retire(code),
     close: () => (closing ??= close()),

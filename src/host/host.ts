@@ -69,6 +69,8 @@ export interface CallRequest {
   readonly secrets?: readonly string[] | undefined;
   /** Run it in a process of its own, because it is suspected of crashing the shared one. */
   readonly alone?: boolean | undefined;
+  /** Start it only once the run's aborted attempts have stopped, or have had their time to. */
+  readonly cleansUp?: boolean | undefined;
   /** For a durable function. */
   readonly history?: History | undefined;
   /** For a `func`: `input`, and its ancestors' results and writes. */

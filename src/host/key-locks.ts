@@ -1,26 +1,27 @@
 import type { Call } from "./host.ts";
 
-/** Keeps an attempt from overlapping an aborted one with the same idempotency key. */
+/** Keeps an attempt from overlapping aborted ones: those with its idempotency key or, for a clean-up, its run's id. */
 export interface KeyLocks {
-  /** The result releases the key. */
+  /** The result releases the key, the first time that it is called. */
   hold(key: string): () => void;
   /** Calls `start` now if the key is free, and otherwise once it is. */
   whenFree(key: string, start: () => Call): Call;
 }
 
 export function createKeyLocks(): KeyLocks {
-  const locks = new Map<string, { holders: number; waiting: Set<() => void> }>();
+  const locks = new Map<string, { holders: Set<() => void>; waiting: Set<() => void> }>();
 
   return {
     hold(key) {
-      const lock = locks.get(key) ?? { holders: 0, waiting: new Set() };
+      const lock = locks.get(key) ?? { holders: new Set(), waiting: new Set() };
       locks.set(key, lock);
-      lock.holders++;
-      return () => {
-        if (--lock.holders > 0) return;
+      const release = (): void => {
+        if (!lock.holders.delete(release) || lock.holders.size > 0) return;
         locks.delete(key);
         for (const start of lock.waiting) start();
       };
+      lock.holders.add(release);
+      return release;
     },
     whenFree(key, start) {
       const lock = locks.size === 0 ? undefined : locks.get(key);
@@ -30,7 +31,7 @@ export function createKeyLocks(): KeyLocks {
 }
 
 /** A call that begins when its entry in `waiting` is run, and is then told all that it has missed. */
-function postpone(waiting: Set<() => void>, start: () => Call): Call {
+export function postpone(waiting: Set<() => void>, start: () => Call): Call {
   const missed = new Set<() => void>();
   let call: Call | undefined;
   const begin = (): void => {
