@@ -70,6 +70,7 @@ export function createHost(options: HostOptions): Host {
       return request.cleansUp ? locks.whenFree(request.runId, whenOwnTurn) : whenOwnTurn();
     },
     consult: (question) => consult(question, () => runnerOf(question.code), setting.patience.consult),
+    warm: async (code) => (closing || local.has(code) ? undefined : pool.shared(code).spawned),
     retire: (code) => pool.retire(code),
     close: () => (closing ??= close()),
   };

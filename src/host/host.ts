@@ -29,6 +29,8 @@ export interface Host {
   call(request: CallRequest, listener: CallListener): Call;
   /** Rejects with an error that says what the user's code did, also when it does not answer in time. */
   consult(question: Consultation): Promise<Json>;
+  /** Starts a version's process ahead of a call that is sure to come. Resolves once it is starting, and never rejects. */
+  warm(code: string): Promise<void>;
   /** A newer version is in use: this one's process ends once it has no calls. A pinned function can start it again. */
   retire(code: string): void;
   /** Ends every process. Calls that are still executing report nothing more. */

@@ -13,6 +13,8 @@ import type { FromChild } from "./messages.ts";
 
 /** One life of a child process that runs one version of a module. */
 export interface PluginProcess extends Runner {
+  /** Resolves once the process has been started, or could not be. */
+  readonly spawned: Promise<void>;
   /** What the module holds, or why it did not load. */
   readonly loaded: Promise<Manifest | RegraftError>;
   /** Resolves once the process is gone. */
@@ -196,12 +198,13 @@ export function startPluginProcess(code: string, setting: RunnerSetting, inspect
     );
   }
 
-  start().catch((error: unknown) => {
+  const spawned = start().catch((error: unknown) => {
     refuse(refusal(`it could not be started: ${messageOf(error)}`));
     ended("could not start");
   });
 
   return {
+    spawned,
     loaded: loaded.promise,
     gone: gone.promise,
     call: (request, listener) => table.call(request, listener),

@@ -8,7 +8,7 @@ import { startPluginProcess, type PluginProcess } from "./plugin-process.ts";
 /** The child processes of a host. */
 export interface ProcessPool {
   /** The process that a version's calls share, started if need be. */
-  shared(code: string): Runner;
+  shared(code: string): PluginProcess;
   /** A new process, for one call. */
   alone(code: string): Runner;
   inspect(bundle: Bundle): Promise<Manifest>;
