@@ -12,7 +12,7 @@ import { unknownWorkflow } from "./requirements.ts";
 import { completeWith } from "./results.ts";
 import { itemsOf, valueOf } from "./state/items.ts";
 import type { ItemRef, Node } from "./state/node.ts";
-import { Scope } from "./state/scope.ts";
+import { itemsPerEvent, Scope } from "./state/scope.ts";
 import { emit, emitAdded, faultOf, type Turn } from "./turn.ts";
 import { payload, scopeKinds, textPayload } from "./wire.ts";
 
@@ -115,6 +115,11 @@ export function openItems(turn: Turn, node: Node): void {
   });
 }
 
+function moreItems(turn: Turn, node: Node, left: number): void {
+  refuseIfFull(turn, Math.min(left, itemsPerEvent));
+  emit(turn, node, { case: "stepAdded", value: { parent: node.number } });
+}
+
 function endItems(turn: Turn, node: Node, { places }: Scope): void {
   const noneLeft = places.every((place) => place.value.status === "skipped");
   if (noneLeft && places.some((place) => place.value.skipReason === "rejected")) skip(turn, node, "rejected");
@@ -148,8 +153,10 @@ function nextRound(turn: Turn, node: Node, { places }: Scope): void {
   emitAdded(turn, { case: "stepAdded", value: { parent: node.number } });
 }
 
-/** A container's scope has nothing left to do. */
+/** Takes a container one step further: more of its items join, or its scope has nothing left to do. */
 export function onScopeDone(turn: Turn, node: Node, scope: Scope): void {
+  const supply = scope.closing ? undefined : scope.supply;
+  if (scope.open > 0 && !supply) return;
   const fault = faultOfScope(scope);
   if (node.layer === "work") {
     if (fault) failAttempt(turn, node, fault);
@@ -157,7 +164,8 @@ export function onScopeDone(turn: Turn, node: Node, scope: Scope): void {
     return;
   }
   try {
-    if (fault) failNode(turn, node, fault);
+    if (supply) moreItems(turn, node, supply.count - scope.places.length);
+    else if (fault) failNode(turn, node, fault);
     else if (scope.kind === "items") endItems(turn, node, scope);
     else nextRound(turn, node, scope);
   } catch (error) {

@@ -6,7 +6,7 @@ import type { Workflow } from "../../model/workflow.ts";
 import { combine } from "../state/items.ts";
 import { type CallRecord, type ItemRef, Node } from "../state/node.ts";
 import { extrasOf, nodeAt, type Run, scopeAt, visit } from "../state/run.ts";
-import { Scope } from "../state/scope.ts";
+import { itemsPerEvent, Scope, type Supply } from "../state/scope.ts";
 import { holdSlot } from "../state/slots.ts";
 import { restartTimeout, updateWorkClock } from "../state/timers.ts";
 import { read, readObject, readText, scopeKinds, toFault } from "../wire.ts";
@@ -48,18 +48,27 @@ export function beginWorkflow(run: Run, scope: Scope, at: number): void {
 
 const noOrigins: readonly ItemRef[] = [];
 
-function addItems(run: Run, scope: Scope, owner: Node, event: ScopeOpened): void {
-  const list = read(run, event.input);
-  const count = Array.isArray(list) ? list.length : event.origins.length;
-  for (let index = 0; index < count; index++) {
-    const origin = event.origins[index];
+/** A long list joins in parts, since making all its nodes at once would hold the thread. */
+function addItems(run: Run, scope: Scope, owner: Node, supply: Supply): void {
+  const { count, list } = supply;
+  const end = Math.min(count, scope.places.length + itemsPerEvent);
+  for (let index = scope.places.length; index < end; index++) {
+    const origin = supply.origins[index];
     const origins =
       origin?.nodes.map((number, i) => ({ node: nodeAt(run, number), index: origin.places[i] ?? -1 })) ?? noOrigins;
     const node = new Node(scope, "item", `[${index}]`, owner.step);
-    node.item = { index, origins, value: Array.isArray(list) ? (list[index] ?? null) : combine(origins, owner.scope) };
+    node.item = { index, origins, value: list ? (list[index] ?? null) : combine(origins, owner.scope) };
     scope.places.push(node.place);
     add(run, node);
   }
+  scope.supply = end < count ? supply : undefined;
+  visit(run, owner);
+}
+
+function supplyOf(run: Run, { input, origins }: ScopeOpened): Supply {
+  const value = read(run, input);
+  const list = Array.isArray(value) ? value : undefined;
+  return { count: (list ?? origins).length, list, origins };
 }
 
 function add(run: Run, node: Node): void {
@@ -82,7 +91,7 @@ export function opened(run: Run, owner: Node, event: ScopeOpened, at: number): v
     scope.overrides = readObject(run, event.variables);
     beginWorkflow(run, scope, at);
   } else if (kind === "items") {
-    addItems(run, scope, owner, event);
+    addItems(run, scope, owner, supplyOf(run, event));
   } else if (kind === "calls") {
     // With its first call a function stops being a leaf.
     scope.calls = { byKey: new Map(), counts: new Map(), said: new Set(), deliveries: [], seen: 0, sent: 0 };
@@ -140,6 +149,7 @@ export function added(run: Run, event: StepAdded, at: number): void {
   if (event.interruptId) return addNotice(run, event.interruptId);
   const owner = nodeAt(run, event.parent);
   const scope = scopeAt(run, event.parent);
+  if (scope.supply) return addItems(run, scope, owner, scope.supply);
   if (!scope.calls || !event.call || !event.input) {
     const index = scope.places.length;
     const round = new Node(scope, "round", `[${index}]`, owner.step);

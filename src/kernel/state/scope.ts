@@ -13,6 +13,16 @@ export interface ReadyEntry {
   readonly tick: number;
 }
 
+/** A step's items, by index: its list if it has `for_each`, and what each came from. */
+export interface Supply {
+  readonly count: number;
+  readonly list: readonly Json[] | undefined;
+  readonly origins: readonly { readonly nodes: readonly number[]; readonly places: readonly number[] }[];
+}
+
+/** How many items join their scope with one event. Node numbers follow from it, so it is part of the journal's format. */
+export const itemsPerEvent = 1000;
+
 /** The state of a function's scope. */
 export interface Calls {
   readonly byKey: Map<string, Place>;
@@ -57,6 +67,8 @@ export class Scope {
   names = new Map<string, Place>();
   /** The items or the rounds, in order. */
   readonly places: Place[] = [];
+  /** What its items are made from, until the last of them has joined. */
+  supply: Supply | undefined;
   /** Its current nodes that have not ended, and the lingering scopes of those that have. */
   open = 0;
   /** Its current nodes whose failure is not tolerated, in the order of failing. */
