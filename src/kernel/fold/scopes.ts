@@ -103,8 +103,10 @@ export function opened(run: Run, owner: Node, event: ScopeOpened, at: number): v
 }
 
 export function closing(run: Run, scope: Scope, event: ScopeClosing, at: number): void {
-  if (scope.closing) scope.forced = true;
+  // A run that is failing still cleans up after its first cancellation.
+  if (scope.closing && (scope.owner || scope.closing.cancelled)) scope.forced = true;
   scope.closing ??= { fault: toFault(event.error), reason: event.reason };
+  scope.closing.cancelled ||= !event.error;
   visitOpen(run, scope);
   const { owner } = scope;
   if (!owner) {

@@ -74,7 +74,7 @@ export class Scope {
   /** Its current nodes whose failure is not tolerated, in the order of failing. */
   failed: Set<Node> | undefined;
   /** Set once it is failing or being cancelled. */
-  closing: { readonly fault: Fault | undefined; readonly reason: string } | undefined;
+  closing: { readonly fault: Fault | undefined; readonly reason: string; cancelled?: boolean } | undefined;
   /** True when it was told to close twice, which stops `run_if: always` steps too. */
   forced = false;
   /** True while it still has nodes to stop although its owner has ended. */
