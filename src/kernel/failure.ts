@@ -12,9 +12,12 @@ import { toFailure } from "./wire.ts";
 /** Trying again, in any way, would break a promise that the user was given. */
 const final: ReadonlySet<string> = new Set(["budget_exceeded", "outcome_unknown"]);
 
+/** An attempt that ended in one of these ways may have taken effect all the same. */
+const cutShort: ReadonlySet<string> = new Set(["timeout", "crashed", "stalled"]);
+
 /** By its code, the steps around an `at_most_once` step know not to try again either. */
 export function unknownOutcome(what: string): Fault {
-  const message = `${what}, and at_most_once forbids another; check whether it took effect, then resume the run or replace the step`;
+  const message = `${what}; at_most_once forbids another attempt, so check whether this one took effect, then resume the run or replace the step`;
   return { code: "outcome_unknown", message, permanent: true };
 }
 
@@ -31,9 +34,8 @@ function retryDelay({ run }: Turn, node: Node, fault: Fault): number | undefined
 
 /** A failed attempt is retried, handed to recovery, or ends the node, in that order. */
 export function failAttempt(turn: Turn, node: Node, cause: Fault): void {
-  // An attempt that timed out may have taken effect all the same.
-  const unknown = node.step.atMostOnce && (cause.code === "timeout" || cause.code === "crashed");
-  const fault = placed(node, unknown ? unknownOutcome(cause.message) : cause);
+  const unknown = node.step.atMostOnce && (cause.outcomeUnknown || cutShort.has(cause.code));
+  const fault = placed(node, unknown ? { ...cause, ...unknownOutcome(cause.message) } : cause);
   const memory = memoryOf(node);
   if (memory) turn.effects.push({ type: "remember", memory, lesson: distil(node, fault) });
   if (final.has(fault.code)) return failNode(turn, node, fault);

@@ -11,10 +11,10 @@ import { workDeadline, workflowDeadline } from "./state/timers.ts";
 import { closeScope } from "./stopping.ts";
 import { type Turn, wake } from "./turn.ts";
 
-const timeoutFault = (what: string, timeout = defaultTimeout): Fault => ({
-  code: "timeout",
-  message: `${what} timed out after ${formatDuration(timeout)}`,
-});
+const timeoutFault = (what: string, timeout: number | undefined): Fault => {
+  const advice = timeout === undefined ? ", the default; give the step a longer timeout, or timeout: none" : "";
+  return { code: "timeout", message: `${what} timed out after ${formatDuration(timeout ?? defaultTimeout)}${advice}` };
+};
 
 function timeOut(turn: Turn, scope: Scope, fault: Fault): void {
   closeScope(turn, scope, fault.message, fault);

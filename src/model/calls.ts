@@ -10,6 +10,8 @@ export interface Fault {
   readonly stack?: string;
   readonly permanent?: boolean;
   readonly retryAfterMs?: number;
+  /** True when the call may have taken effect all the same. It is not journalled. */
+  readonly outcomeUnknown?: boolean;
   /** What the call had produced before it failed. */
   readonly output?: Json;
   /** The path of the step where it began. */

@@ -185,6 +185,18 @@ test.each([
   expect((await r.engine.wait(id)).status).toBe("completed");
 });
 
+test.each([
+  [true, 1, "outcome_unknown"],
+  [false, 3, "reset"],
+])(
+  "with at_most_once: %s, an error marked outcomeUnknown ends after attempt %i",
+  async (atMostOnce, attempts, code) => {
+    const fields = { at_most_once: atMostOnce, retry_policy: { initial_delay: "0s" } };
+    const r = await rig({ steps: [throws({ code: "reset", outcomeUnknown: true, output: 1 }, fields)] }, { plugins });
+    expect((await r.run()).steps[0]).toMatchObject({ attempts, error: { code, output: 1 } });
+  },
+);
+
 test("an at_most_once step that fails outright is retried", async () => {
   const r = await rig({ steps: [probe("a", { at_most_once: true, ...insistent }, { fails: 1 })] });
   expect((await r.run()).steps[0]).toMatchObject({ status: "completed", attempts: 2 });

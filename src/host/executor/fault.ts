@@ -23,7 +23,9 @@ const hasFields = (value: unknown): value is Fields => typeof value === "object"
 export function faultOf(thrown: unknown, mask = createMask(), limits: ValueLimits = defaultLimits): Fault {
   const safe = (text: string, length: number): string => cut(mask.text(text), length);
   try {
-    const { code, stack, permanent, retryAfterMs, output, stepId }: Fields = hasFields(thrown) ? thrown : {};
+    const { code, stack, permanent, retryAfterMs, outcomeUnknown, output, stepId }: Fields = hasFields(thrown)
+      ? thrown
+      : {};
     const partial = output === undefined || output === null ? undefined : partialOutput(output, mask, limits);
     const waits = typeof retryAfterMs === "number" && Number.isFinite(retryAfterMs) && retryAfterMs > 0;
     return {
@@ -31,6 +33,7 @@ export function faultOf(thrown: unknown, mask = createMask(), limits: ValueLimit
       message: safe(withCauses(thrown), longestMessage),
       ...(typeof stack === "string" && { stack: cut(userFrames(mask.text(stack)), longestStack) }),
       ...(permanent === true && { permanent }),
+      ...(outcomeUnknown === true && { outcomeUnknown }),
       ...(waits && { retryAfterMs: Math.min(Math.ceil(retryAfterMs), longestWait) }),
       ...(partial !== undefined && { output: partial }),
       ...(typeof stepId === "string" && { stepId: safe(stepId, longestMessage) }),
