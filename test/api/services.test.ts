@@ -91,6 +91,16 @@ test("a stream goes on from any cursor, and a misspelt type is refused", async (
   expect((await refusalOf(misspelt)).message).toMatch(/did you mean "workflow.completed"/);
 });
 
+test("the interrupts of an unknown run are refused, not listed as none or awaited for ever", async () => {
+  const { client } = await serveFiles();
+  const runId = "wf_none";
+  for (const call of [
+    client.interrupts.listInterrupts({ runId }),
+    collect(client.interrupts.watchInterrupts({ runId })),
+  ].map(refusalOf))
+    expect(await call).toMatchObject({ code: "unknown_run" });
+});
+
 test("an idle stream carries a heartbeat with its cursor", async () => {
   const clock = createManualClock();
   const { client } = await serveFiles({}, clock);

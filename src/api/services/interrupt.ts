@@ -12,6 +12,8 @@ export function interruptHandlers({ engine, clock }: Runtime): Handlers<typeof I
       const size = readPageSize(pageSize, 100);
       const filter = { runId: runId || undefined, includeSettled, after: pageToken || undefined, limit: size + 1 };
       const found = await engine.interrupts(filter);
+      // A wrong id must not pass for a run with nothing to answer.
+      if (runId && found.length === 0) await engine.get(runId);
       const room = createRoom();
       const interrupts = fill(room, found.slice(0, size), (view) => showInterrupt(room, view));
       return { interrupts, nextPageToken: interrupts.length < found.length ? interrupts.at(-1)?.id : "" };
@@ -25,6 +27,8 @@ export function interruptHandlers({ engine, clock }: Runtime): Handlers<typeof I
     },
 
     async *watchInterrupts({ runId }, { signal }) {
+      // A wrong id would leave the stream silent for ever.
+      if (runId) await engine.get(runId);
       for await (const view of withHeartbeats(engine.watchInterrupts(runId || undefined, signal), clock)) {
         yield { interrupt: view && showInterrupt(createRoom(), view) };
       }
