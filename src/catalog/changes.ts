@@ -32,8 +32,9 @@ export function announce(
   const { type, kind, name, file, hash, problems } = change;
   // pino reads `name` as the logger's own.
   const fields = { [kind]: name, file, hash, ...(problems.length > 0 && { problems: problems.map(formatProblem) }) };
+  // The fault is the file's, not the daemon's.
   if (type === "failed")
-    logger.error(fields, `${kind} ${hash ? "has problems; a working version is in use" : "not loaded"}`);
+    logger.warn(fields, `${kind} ${hash ? "has problems; a working version is in use" : "not loaded"}`);
   else logger.info(fields, `${kind} ${type}`);
   for (const listener of listeners) {
     try {

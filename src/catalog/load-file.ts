@@ -40,7 +40,35 @@ export function codeOf(content: Content | undefined): string | undefined {
   return content?.kind === "plugin" ? content.code : content?.workflow.definition.code;
 }
 
-export function createFileLoader({ root, host, limits }: { root: string; host: Host; limits: Limits }): LoadFile {
+export interface LoaderOptions {
+  readonly root: string;
+  readonly host: Host;
+  readonly limits: Limits;
+}
+
+/** Runs a module's top level, and throws its problems. With a `kind`, a module of the other kind is one. */
+export async function inspectModule(
+  { kind, file }: { readonly kind?: Kind | undefined; readonly file: string },
+  { code, text }: Bundle,
+  { root, host, limits }: LoaderOptions,
+): Promise<Content> {
+  const manifest = await host.inspect({ code, text });
+  if (kind && manifest.kind !== kind) {
+    const hint = `move it to ${folderOf[manifest.kind]}/`;
+    throw refuseFile("invalid_plugin", [problemIn(file, `this is a ${manifest.kind}, not a ${kind}`, hint)]);
+  }
+  try {
+    return contentOf(manifest, limits);
+  } catch (error) {
+    // These cite the compiled document, which the author never sees.
+    const problems = problemsOf(error, root, file).map((problem) => ({ ...problem, file, line: 0, column: 0 }));
+    throw refuseFile("invalid_workflow", problems);
+  }
+}
+
+export function createFileLoader(options: LoaderOptions): LoadFile {
+  const { root, host, limits } = options;
+
   async function loadDocument(file: string): Promise<Loaded> {
     const { size } = await fs.stat(path.join(root, file));
     if (size > limits.fileBytes) {
@@ -56,21 +84,7 @@ export function createFileLoader({ root, host, limits }: { root: string; host: H
     const bundle = await host.bundle(path.join(root, file));
     inputs.push(...bundle.inputs);
     if (bundle.code === codeOf(last)) return { content: last, problems: [] };
-    const manifest = await host.inspect({ code: bundle.code, text: bundle.text });
-    if (manifest.kind !== kind) {
-      const hint = `move it to ${folderOf[manifest.kind]}/`;
-      throw refuseFile("invalid_plugin", [problemIn(file, `this is a ${manifest.kind}, not a ${kind}`, hint)]);
-    }
-    try {
-      return { content: contentOf(manifest, limits), problems: [], bundle };
-    } catch (error) {
-      // These cite the compiled document, which the author never sees.
-      return {
-        problems: problemsOf(error, root, file).map(({ message, hint, warning }) =>
-          problemIn(file, message, hint, warning),
-        ),
-      };
-    }
+    return { content: await inspectModule({ kind, file }, bundle, options), problems: [], bundle };
   }
 
   /** Where a broken module is likely to be mended. A folder's stamp changes when a missing file appears in it. */

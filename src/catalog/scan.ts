@@ -25,18 +25,26 @@ const notLoaded = /^[_.#~]|\.d\.[cm]?ts$|^(node_modules|package(-lock)?\.json|pn
 
 export const isModule = (file: string): boolean => moduleExtensions.includes(path.extname(file));
 
+export const looksLikeCode = (file: string): boolean =>
+  [...moduleExtensions, ...otherModuleExtensions].includes(path.extname(file).toLowerCase());
+
+export function wrongExtension(file: string, warning: boolean): Problem {
+  const hint = "rename it to .ts, .js or .mjs, or start its name with _";
+  return problemIn(file, `${path.extname(file)} files are not loaded`, hint, warning);
+}
+
 /** Lists both folders of a project, in a stable order. It reads no file. */
 export function scanProject(root: string): Candidate[] {
   return [...scanFolder(root, "plugin"), ...scanFolder(root, "workflow")];
 }
 
-function scanFolder(root: string, kind: Kind): Candidate[] {
-  const top = folderOf[kind];
+/** Lists the folder `top`, which is relative to `root`, by the rules for that kind. */
+export function scanFolder(root: string, kind: Kind, top: string = folderOf[kind]): Candidate[] {
   const found: Candidate[] = [];
   const entered = new Set<string>();
   const real = (file: string): string => fs.realpathSync.native(path.join(root, file));
-  const refuse = (file: string, message: string, hint: string, warning = false): void =>
-    void found.push({ kind, file, refusal: problemIn(file, message, hint, warning) });
+  const refuse = (file: string, message: string, hint: string): void =>
+    void found.push({ kind, file, refusal: problemIn(file, message, hint) });
 
   function visit(file: string, entry: fs.Dirent): void {
     const linked = entry.isSymbolicLink();
@@ -48,14 +56,7 @@ function scanFolder(root: string, kind: Kind): Candidate[] {
     if (!target.isFile()) return;
     const extension = path.extname(file).toLowerCase();
     if (isModule(file) || (kind === "workflow" && documentExtensions.includes(extension))) found.push({ kind, file });
-    else if (otherModuleExtensions.includes(extension)) {
-      refuse(
-        file,
-        `${extension} files are not loaded`,
-        `rename it to .ts, .js or .mjs, or start its name with _`,
-        true,
-      );
-    }
+    else if (looksLikeCode(file)) found.push({ kind, file, refusal: wrongExtension(file, true) });
   }
 
   function takeIndex(folder: string): void {
@@ -78,7 +79,7 @@ function scanFolder(root: string, kind: Kind): Candidate[] {
     entered.add(real(folder));
     const entries = fs.readdirSync(path.join(root, folder), { withFileTypes: true });
     for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
-      const file = `${folder}/${entry.name}`;
+      const file = path.posix.join(folder, entry.name);
       if (!notLoaded.test(entry.name)) attempt(file, () => visit(file, entry));
     }
   }

@@ -1,4 +1,4 @@
-import fs from "node:fs/promises";
+import fs from "node:fs";
 import path from "node:path";
 import { buffer } from "node:stream/consumers";
 import { messageOf } from "../model/errors.ts";
@@ -9,6 +9,19 @@ export const isModule = (file: string): boolean => /\.(ts|js|mjs)$/i.test(file);
 export const isDocument = (file: string): boolean => /\.(yaml|yml|json)$/i.test(file);
 /** A workflow's id has no dot and no slash. */
 export const namesFile = (word: string): boolean => word === "-" || /[./\\]/.test(word);
+
+const projectFolders = ["workflows", "plugins"];
+
+export const isProject = (folder: string): boolean =>
+  projectFolders.some((name) => fs.existsSync(path.join(folder, name)));
+
+/** The project in use whose `workflows/` or `plugins/` is, or holds, this absolute folder. */
+export function projectAround(folder: string): string | undefined {
+  const parent = path.dirname(folder);
+  if (parent === folder) return undefined;
+  const found = projectFolders.includes(path.basename(folder)) && fs.existsSync(path.join(parent, ".regraft"));
+  return found ? parent : projectAround(parent);
+}
 
 const causes: Readonly<Record<string, string>> = {
   ENOENT: "there is no such file",
@@ -25,7 +38,7 @@ export async function readSource(io: Io, name: string): Promise<{ file: string; 
   const { decodeFile } = await import("../definition/index.ts");
   try {
     if (name === "-") return { file: "stdin", text: decodeFile(await buffer(io.stdin)) };
-    return { file: name, text: decodeFile(await fs.readFile(name)) };
+    return { file: name, text: decodeFile(await fs.promises.readFile(name)) };
   } catch (error) {
     throw unreadable(name, error);
   }

@@ -1,11 +1,13 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
+import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, ClientError, createClient } from "../client/index.ts";
 import { messageOf } from "../model/errors.ts";
 import { dataFolder } from "../store/data-folder.ts";
 import { codeOf, exit, ExitError, usageError } from "./exit.ts";
+import { isProject, projectAround } from "./files.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** A way to the handlers: in a daemon, in another command that holds the folder, or in this process. */
@@ -64,9 +66,13 @@ async function dialSocket(dir: string): Promise<Link | undefined> {
 }
 
 async function takeFolder({ dir, io }: Invocation): Promise<Link> {
+  const isNew = !fs.existsSync(path.join(dir, ".regraft"));
+  const around = isNew && !isProject(dir) ? projectAround(dir) : undefined;
+  if (around) throw usageError(`${dir} is inside the project ${around}; run the command there, or give it as --dir`);
   const { openLocal } = await import("../daemon/index.ts");
   const local = await openLocal(dir);
   io.note("No daemon is running, so this command does the work itself.", "dim");
+  if (isNew) io.note(`Made ${path.join(dir, ".regraft")}, which keeps this folder's runs.`, "dim");
   async function close(): Promise<void> {
     const slow = "Letting the executing steps end. Ctrl-C cuts them off, and they run again when their run goes on.";
     const timer = setTimeout(() => io.note(slow, "dim"), 700);

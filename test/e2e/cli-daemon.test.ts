@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { echo, gated, held, mirror, projectWith, runIdPattern, suggested } from "./cli-fixtures.ts";
+import { echo, gated, held, localWith, mirror, projectWith, runIdPattern, suggested } from "./cli-fixtures.ts";
 
 const lines = (text: string) => text.trim().split("\n");
 
 test("a file saved a moment ago counts, and a broken edit is reported", async () => {
-  const project = projectWith(mirror);
+  const project = localWith(mirror);
   await project.serve();
   project.write("workflows/w.json", { output: "{{.fresh}}", steps: [echo("fresh")] });
   expect(await project.cli(["run", "w"])).toMatchObject({
@@ -19,7 +19,7 @@ test("a file saved a moment ago counts, and a broken edit is reported", async ()
 });
 
 test("runs are started once by key, listed by label, forked, read as events and deleted", async () => {
-  const project = projectWith(mirror);
+  const project = localWith(mirror);
   await project.serve();
   const start = ["run", "w", "--key", "k", "--label", "team=core", "--budget-usd", "2.5"];
   const run = await project.json(...start);
@@ -45,7 +45,7 @@ test("runs are started once by key, listed by label, forked, read as events and 
 });
 
 test("run waits at a gate and says how to pass it; a pause ends the waiting, and cancel the run", async () => {
-  const project = projectWith(gated);
+  const project = localWith(gated);
   await project.serve();
   const running = project.start(["run", "w"]);
   const [id] = await running.prints(runIdPattern);
@@ -57,7 +57,7 @@ test("run waits at a gate and says how to pass it; a pause ends the waiting, and
 });
 
 test("Ctrl-C leaves the run to the daemon, and says so", async () => {
-  const project = projectWith(gated);
+  const project = localWith(gated);
   await project.serve();
   const running = project.start(["run", "w"]);
   await running.prints(/regraft reject/);
@@ -106,7 +106,7 @@ test("commands that start together with no daemon all succeed", async () => {
 });
 
 test("--server needs a token, which works until it is revoked", async () => {
-  const project = projectWith(mirror);
+  const project = localWith(mirror);
   const { grpc } = await project.serve();
   const token = (await project.cli(["tokens", "create", "ci", "--scope", "runs:read", "runs:write"])).stdout;
   const remote = (env = {}) => project.cli(["run", "w", "--input", "far", "--server", grpc], { env });
@@ -119,7 +119,7 @@ test("--server needs a token, which works until it is revoked", async () => {
 
 test("a secret loses one trailing newline, and is never shown", async () => {
   const input = { command: ["wc", "-c"], stdin: "{{ secrets.KEY }}" };
-  const project = projectWith({ output: "{{.a.stdout}}", steps: [{ id: "a", tool: "exec", input }] });
+  const project = localWith({ output: "{{.a.stdout}}", steps: [{ id: "a", tool: "exec", input }] });
   await project.serve();
   const set = await project.cli(["secrets", "set", "KEY"], { stdin: "0123456789\n\n" });
   const listed = await project.cli(["secrets"]);
@@ -131,7 +131,7 @@ test("a secret loses one trailing newline, and is never shown", async () => {
 });
 
 test("workflows are registered, listed, shown by version and deleted", async () => {
-  const project = projectWith(held, { "extra.json": { description: "first", ...mirror } });
+  const project = localWith(held, { "extra.json": { description: "first", ...mirror } });
   await project.serve();
   const { workflow } = await project.json("workflows", "register", "extra.json");
   project.write("extra.json", { description: "second", ...mirror });

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { echo, mirror, projectWith } from "./cli-fixtures.ts";
+import { echo, localProject, localWith, mirror } from "./cli-fixtures.ts";
 import { createProject } from "./project.ts";
 
 test("init writes a project that validates and runs, and never overwrites", async () => {
@@ -17,7 +17,7 @@ test("init writes a project that validates and runs, and never overwrites", asyn
 });
 
 test("validate names every problem with its place, and leaves no data folder", async () => {
-  const project = createProject({
+  const project = localProject({
     "workflows/a.yaml": "steps:\n  - id: a\n    tool: echo\n    interupt: { message: x }\n",
     "workflows/deep/b.yaml": "steps:\n  - { id: a, tool: echo, timeout: 30 }\n",
     "workflows/_draft.yaml": "{{{",
@@ -31,7 +31,7 @@ test("validate names every problem with its place, and leaves no data folder", a
 });
 
 test("validate names both files that have one id, but not one file given twice", async () => {
-  const project = createProject({
+  const project = localProject({
     "workflows/one.json": { id: "same", ...mirror },
     "workflows/two.mjs": `export default { name: "same", run() {} };`,
   });
@@ -42,7 +42,7 @@ test("validate names both files that have one id, but not one file given twice",
 });
 
 test("validate loads scripts, graphs and plugins", async () => {
-  const project = createProject({
+  const project = localProject({
     "workflows/syntax.ts": "\nexport default {{{",
     "workflows/loop.ts": `import { graph } from "regraft";
       export default graph("loop").tool("a", "echo").tool("b", "echo").edge("a", "b").edge("b", "a");`,
@@ -54,12 +54,50 @@ test("validate loads scripts, graphs and plugins", async () => {
     expect(stdout).toMatch(part);
 });
 
+test("validate finds the problems that the daemon finds", async () => {
+  const project = localProject({
+    "outside.json": mirror,
+    "workflows/misplaced.mjs": `export default { name: "p", tools: { t: { run() {} } } };`,
+    "plugins/old.cjs": "",
+    "plugins/loud.TS": "",
+    "plugins/types.d.mts": "",
+    "plugins/empty/notes.md": "",
+  });
+  fs.symlinkSync("../outside.json", path.join(project.dir, "workflows/link.json"));
+  const said = ({ problems }: any) => problems.map(({ file, message }: any) => `${file}: ${message}`);
+  const found = said(await project.json("validate"));
+  expect(found).toEqual([
+    "workflows/link.json: this link leads outside workflows/",
+    "workflows/misplaced.mjs: this is a plugin, not a workflow",
+    expect.stringMatching(/^plugins\/empty: this folder has no index/),
+    "plugins/loud.TS: .TS files are not loaded",
+    "plugins/old.cjs: .cjs files are not loaded",
+  ]);
+  await project.serve();
+  expect([...said(await project.json("workflows", "list")), ...said(await project.json("plugins", "list"))]).toEqual(
+    found,
+  );
+  expect((await project.cli(["validate", "plugins/old.cjs"])).stdout).toContain(".cjs files are not loaded");
+});
+
+test("validate warns of a name that nothing in the project offers", async () => {
+  const project = localProject({
+    "workflows/w.yaml": "steps:\n  - { id: a, tool: shout }\n  - { id: b, tool: shuot }\n  - { id: c, tool: echo }\n",
+    "plugins/p.mjs": `export default { name: "p", tools: { shout: { run() {} } } };`,
+  });
+  expect(await project.json("validate")).toMatchObject({
+    valid: true,
+    problems: [{ file: "workflows/w.yaml", line: 3, warning: true, hint: 'did you mean "shout"?' }],
+  });
+  expect((await project.json("validate", "workflows/w.yaml")).problems).toEqual([]);
+});
+
 test("graph orders a file's steps by stage, and keeps users' text out of Mermaid's syntax", async () => {
   const steps = [
     echo("end", { name: 'say "hi" <b>`x`</b>', depends_on: [{ step: "first", when: 'steps.first == "a|b"' }] }),
     echo("first", { interrupt: { message: "go?" } }),
   ];
-  const project = projectWith({ steps });
+  const project = localWith({ steps });
   const text = await project.cli(["graph", "workflows/w.json"]);
   expect(text.stdout).toMatch(/1 +first +tool echo +\[approval\]\n2 +end +tool echo +← first \(if /);
   const { stdout } = await project.cli(["graph", "w", "--format", "mermaid"]);
@@ -70,6 +108,8 @@ test("graph orders a file's steps by stage, and keeps users' text out of Mermaid
 test.each([
   [["frobnicate"], /unknown command/],
   [["runs", "cancle", "x"], /did you mean "cancel"/],
+  [["interrupts", "lsit"], /did you mean "list"/],
+  [["graph", "."], /is a folder/],
   [["run"], /missing required argument/],
   [["run", "w", "--input", "a", "--input-json", "1"], /cannot be used with/],
   [["run", "w", "--input-json", "{name: 1}"], /--input-json is not JSON/],
@@ -81,7 +121,7 @@ test.each([
   [["runs", "list", "--server", "http://127.0.0.1:1"], /host:port/],
   [["secrets", "set", "NAME", "in-the-open"], /goes on stdin/],
 ])("wrong usage exits with 2 and says why: %j", async (args, message) => {
-  const { code, stdout, stderr } = await createProject().cli(args);
+  const { code, stdout, stderr } = await localProject().cli(args);
   expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
   expect(stderr).toMatch(message);
   expect(stderr).not.toMatch(/^\s+at /m);

@@ -1,3 +1,4 @@
+import { type InProcess, inProcess } from "../cli/in-process.ts";
 import { createProject, type Content, type Project } from "./project.ts";
 
 /** `hold` ends once the file that it is given exists, `flaky` fails until then, and both note each start in `starts`. */
@@ -37,6 +38,11 @@ export function projectWith(workflow: object, files: Record<string, Content> = {
     ...files,
   });
 }
+
+/** These run `cli`, `json` and `serve` inside the test's process. */
+export const localProject = (files?: Record<string, Content>): InProcess => inProcess(createProject(files));
+export const localWith = (workflow: object, files?: Record<string, Content>): InProcess =>
+  inProcess(projectWith(workflow, files));
 
 /** The words after `regraft` of the first suggested command that begins with `start`. */
 export function suggested(text: string, start: string): string[] {

@@ -1,5 +1,6 @@
+import fs from "node:fs";
 import { expect, test } from "vitest";
-import { echo, gated, mirror, projectWith, runIdPattern, suggested } from "./cli-fixtures.ts";
+import { echo, gated, localProject, localWith, mirror, projectWith, runIdPattern, suggested } from "./cli-fixtures.ts";
 import { bin, createProject } from "./project.ts";
 
 test("with no daemon the result goes to stdout, and all else to stderr", async () => {
@@ -9,7 +10,7 @@ test("with no daemon the result goes to stdout, and all else to stderr", async (
 });
 
 test("input comes from JSON, a YAML file, a text file or stdin, and variables keep their types", async () => {
-  const project = projectWith(mirror, {
+  const project = localWith(mirror, {
     "in.yaml": "\ufeffa: [1]\r\n",
     "in.txt": "a: [1]",
     "vars.json": { variables: { n: 0, v: "", s: "" }, output: "{{ vars }}", steps: [echo("a")] },
@@ -27,10 +28,33 @@ test("input comes from JSON, a YAML file, a text file or stdin, and variables ke
   });
 });
 
+test("piped text stays as it is, and only JSON is parsed", async () => {
+  const project = localWith(mirror, { NOTES: "Subject: hi # there\n" });
+  await project.serve();
+  const piped = (stdin: string) => project.cli(["run", "w", "--input-file", "-", "--json"], { stdin });
+  for (const text of ["# Title\nline one\nline two\n", "[INFO] a: b\n", "no", ""]) {
+    const { stdout, stderr } = await piped(text);
+    expect([JSON.parse(stdout).output, stderr]).toEqual([text, expect.not.stringContaining("warning")]);
+  }
+  expect(JSON.parse((await piped('{"id": 12345678901234567890}\n')).stdout).output).toEqual({
+    id: "12345678901234567890",
+  });
+  expect((await piped('{"a": 1,}')).stderr).toContain("stdin is taken as one string");
+  expect((await project.json("run", "w", "--input-file", "NOTES")).output).toBe("Subject: hi # there\n");
+});
+
+test("a command inside a project's workflows/ names the project, and makes no second data folder", async () => {
+  const project = localWith(mirror, { "workflows/deep/x.json": mirror });
+  expect((await project.cli(["runs"])).stderr).toContain(`Made ${project.dir}/.regraft`);
+  const { code, stderr } = await project.cli(["run", "w", "--dir", "workflows/deep"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining(`inside the project ${project.dir};`)]);
+  expect(fs.readdirSync(`${project.dir}/workflows/deep`)).toEqual(["x.json"]);
+});
+
 test("--json gives every step and the values behind references, however large", async () => {
   const steps = [{ id: "big", tool: "echo" }, ...Array.from({ length: 1100 }, (_, index) => echo(`s${index}`))];
   const value = { outputRef: { hash: "mine" }, text: "x".repeat(1_500_000) };
-  const project = projectWith({ output: "{{.big}}", steps }, { "in.json": value });
+  const project = localWith({ output: "{{.big}}", steps }, { "in.json": value });
   const run = await project.json("run", "w", "--input-file", "in.json");
   expect(Object.keys(run)).not.toContain("outputRef");
   expect(run.output).toEqual(value);
@@ -47,7 +71,7 @@ test("a reader that leaves early causes no complaint", async () => {
 });
 
 test("a failed run exits with 1, and the commands that it suggests show and resume it", async () => {
-  const project = projectWith({ output: "{{.a}}", steps: [{ id: "a", tool: "flaky", input: "fix" }] });
+  const project = localWith({ output: "{{.a}}", steps: [{ id: "a", tool: "flaky", input: "fix" }] });
   const failed = await project.cli(["run", "w"]);
   expect(failed).toMatchObject({ code: 1, stdout: "" });
   const shown = await project.cli(suggested(failed.stderr, "runs show"));
@@ -65,7 +89,7 @@ test("with no daemon a gate exits with 3, and approving carries the run on", asy
 });
 
 test("with no daemon an answer and a signal each carry a script on", async () => {
-  const project = createProject({
+  const project = localProject({
     "workflows/s.mjs": `export default { async run(_, ctx) {
       return [await ctx.question("Which?", ["1", "2"]), await ctx.waitFor("paid")]; } };`,
   });
@@ -77,7 +101,7 @@ test("with no daemon an answer and a signal each carry a script on", async () =>
 });
 
 test("with no daemon a mutation carries a waiting run on, and leaves a failed one for resume", async () => {
-  const project = projectWith(
+  const project = localWith(
     { output: "{{.a}}", steps: [{ id: "a", tool: "signal", input: "never" }] },
     {
       "bad.json": { output: "{{.a}}", steps: [{ id: "a", tool: "exec", input: { command: ["false"] } }] },
@@ -97,7 +121,7 @@ test("with no daemon a mutation carries a waiting run on, and leaves a failed on
 });
 
 test("--detach with no daemon exits with 3, and wait takes the run up", async () => {
-  const project = projectWith({
+  const project = localWith({
     output: "{{.b}}",
     steps: [{ id: "a", tool: "sleep", input: "1s" }, echo("b", { depends_on: "a" })],
   });
@@ -108,10 +132,9 @@ test("--detach with no daemon exits with 3, and wait takes the run up", async ()
 
 test("an unknown workflow gets a suggestion, and a broken one its problems", async () => {
   const project = createProject({ "workflows/deploy.json": mirror, "workflows/broken.yaml": "steps: 3\n" });
-  expect(await project.cli(["run", "deplyo"])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('did you mean "deploy"'),
-  });
+  const { code, stderr } = await project.cli(["run", "deplyo"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('did you mean "deploy"')]);
+  expect(stderr.match(/steps must be a list/g)).toHaveLength(1);
   expect(await project.cli(["run", "broken"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("broken.yaml:1"),

@@ -2,17 +2,18 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { suggested } from "./cli-fixtures.ts";
-import { createProject, type Project, repository } from "./project.ts";
+import type { InProcess } from "../cli/in-process.ts";
+import { localProject, suggested } from "./cli-fixtures.ts";
+import { repository } from "./project.ts";
 
 /** A project with these of the repository's examples. */
-function examples(...names: string[]): Project {
-  const project = createProject();
+function examples(...names: string[]) {
+  const project = localProject();
   for (const name of names) fs.cpSync(path.join(repository, name), path.join(project.dir, name), { recursive: true });
   return project;
 }
 
-function commit(project: Project, subject: string, files: Record<string, string>): void {
+function commit(project: InProcess, subject: string, files: Record<string, string>): void {
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   const git = (...args: string[]) => execFileSync("git", args, { cwd: project.dir, env, stdio: "pipe" });
   for (const [name, text] of Object.entries(files)) project.write(name, text);
@@ -22,7 +23,7 @@ function commit(project: Project, subject: string, files: Record<string, string>
 }
 
 test("every example is valid", async () => {
-  const { code, stdout } = await createProject().cli(["validate", "--dir", repository]);
+  const { code, stdout } = await localProject().cli(["validate", "--dir", repository]);
   expect({ code, stdout }).toEqual({ code: 0, stdout: "" });
 });
 

@@ -12,8 +12,8 @@ import { withWorkflow } from "../workflow-name.ts";
 const isRunId = (name: string): boolean => /^wf_[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(name);
 
 async function graphOfFile(invocation: Invocation, file: string): Promise<GetGraphResponse> {
-  const { withChecker } = await import("../check.ts");
-  const { workflow, problems } = await withChecker(invocation, (check) => check(file));
+  const { checkFile } = await import("../check.ts");
+  const { workflow, problems = [] } = (await checkFile(invocation, file)) ?? {};
   if (!workflow) {
     throw problems.length > 0
       ? refuseFile("invalid_workflow", problems)

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import path from "node:path";
 import type { Run } from "../../gen/regraft/v1/run_pb.ts";
-import { formatProblem } from "../../model/errors.ts";
-import type { Json } from "../../model/json.ts";
+import { formatProblem, messageOf } from "../../model/errors.ts";
 import { defaultLimits } from "../../model/limits.ts";
 import { usageError } from "../exit.ts";
 import { isDocument, isModule, namesFile, readSource } from "../files.ts";
@@ -24,21 +23,34 @@ interface RunOptions extends BudgetOptions {
   readonly detach?: boolean;
 }
 
-/** The daemon applies its own limits to the value, so those on a workflow file must not refuse it first. */
-const inputLimits = { ...defaultLimits, fileBytes: Infinity, fileDepth: defaultLimits.valueDepth };
+/** The daemon applies its own limits to the value, so these are the most that it can be configured to take. */
+const inputLimits = { ...defaultLimits, fileBytes: Infinity, fileDepth: 1000 };
 
-async function readInputFile(io: Io, name: string): Promise<Json> {
+/** Any text is YAML of some kind, which would fold its lines and drop its comments, so only JSON is recognised. */
+function jsonOrText(io: Io, file: string, text: string): string {
+  try {
+    JSON.parse(text);
+    return text;
+  } catch (error) {
+    if (/^\s*(\{|\[\s*[{"])/.test(text))
+      io.note(`warning: ${file} is taken as one string, since it is not JSON: ${messageOf(error)}`, "yellow");
+    return JSON.stringify(text);
+  }
+}
+
+/** As JSON text. */
+async function readInputFile(io: Io, name: string): Promise<string> {
   const { file, text } = await readSource(io, name);
-  if (path.extname(name) !== "" && !isDocument(name)) return text;
+  if (!isDocument(name)) return path.extname(name) === "" ? jsonOrText(io, file, text) : JSON.stringify(text);
   const { readDocument } = await import("../../definition/index.ts");
   const { document = null, problems } = readDocument(text, file, inputLimits);
   if (problems.some(({ warning }) => !warning)) throw usageError(problems.map(formatProblem).join("\n"));
-  return document;
+  return JSON.stringify(document);
 }
 
 /** JSON text, or "" for no input. */
 async function inputText(io: Io, { input, inputJson, inputFile }: RunOptions): Promise<string> {
-  if (inputFile !== undefined) return JSON.stringify(await readInputFile(io, inputFile));
+  if (inputFile !== undefined) return readInputFile(io, inputFile);
   if (inputJson === undefined) return input === undefined ? "" : JSON.stringify(input);
   jsonOption("--input-json", inputJson);
   return inputJson;

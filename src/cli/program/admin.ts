@@ -27,8 +27,8 @@ function addCatalogCommands(program: Command, { direct, connected }: Actions): v
     .description("list a workflow's versions, newest first")
     .action(connected(async () => (await import("../commands/workflows.ts")).versions));
 
-  program
-    .command("plugins")
+  family(program, "plugins", "list what the plugins offer")
+    .command("list", { isDefault: true })
     .description("list the tools, agents, schedulers and recovery handlers, and what is wrong in plugins/")
     .action(connected(async () => (await import("../commands/plugins.ts")).list));
 

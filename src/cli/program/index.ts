@@ -24,6 +24,7 @@ export async function runProgram(args: readonly string[], io: Io): Promise<numbe
     .option("--server <host:port>", "a daemon's gRPC address, with its token in REGRAFT_TOKEN")
     .option("--json", "print the API's JSON on stdout, and nothing else")
     .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: (text) => void io.print(text), writeErr: (text) => io.note(text.trimEnd()) })
     .showHelpAfterError("(add --help for the usage)")
     .addHelpText("after", epilogue)
     .exitOverride();

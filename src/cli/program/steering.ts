@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Actions } from "./actions.ts";
+import { type Actions, family } from "./actions.ts";
 
 export function addSteeringCommands(program: Command, { direct, connected }: Actions): void {
   program
@@ -10,8 +10,8 @@ export function addSteeringCommands(program: Command, { direct, connected }: Act
     .action(direct(async () => (await import("../commands/mutate.ts")).mutate));
 
   program.commandsGroup("Approvals and questions:");
-  program
-    .command("interrupts")
+  family(program, "interrupts", "list what waits for a person")
+    .command("list", { isDefault: true })
     .description("list what waits for a person")
     .option("--run <id>", "only this run's")
     .option("--all", "the settled ones too, with who said what")
