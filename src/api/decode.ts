@@ -1,7 +1,7 @@
 import { type DescMessage, fromBinary, fromJson, type Message } from "@bufbuild/protobuf";
 import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
 import { messageOf, RegraftError } from "../model/errors.ts";
-import { fromText, type Json, nestsDeeperThan } from "../model/json.ts";
+import { type Json, nestsDeeperThan, parseJson } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 
 /** A decoded message takes about a hundred bytes, where its encoding can take two. */
@@ -68,10 +68,10 @@ export function decodeBinary(schema: DescMessage, bytes: Uint8Array, limits: Lim
   }
 }
 
-/** As `decodeBinary`, for protobuf's JSON form. An unknown field is refused. */
+/** As `decodeBinary`, for protobuf's JSON form. An unknown field is refused, and a long integer keeps its digits. */
 export function decodeJson(schema: DescMessage, bytes: Uint8Array, limits: Limits): Message {
   try {
-    const json = fromText(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    const json = parseJson(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
     if (nestsDeeperThan(json, deepest(limits) + 8)) throw tooDeep(limits);
     checkParts(countParts(json));
     return fromJson(schema, json, { recursionLimit: recursionLimit(limits) });

@@ -25,14 +25,24 @@ export class ClientError extends Error {
   }
 }
 
+/** A failure that gRPC itself reports, in words that name neither Regraft's settings nor a fix. */
+function fromTransport(status: Status, message: string, address: string): ClientError {
+  if (status === "resource_exhausted" && message.includes("larger than max")) {
+    const limit = "a request may be about twice limits.value_bytes or limits.file_bytes";
+    const fix = "keep large data in a file and pass its path";
+    return new ClientError(`${message}: ${limit}; ${fix}`, { status, code: "too_large" });
+  }
+  if (status !== "unavailable") return new ClientError(message, { status });
+  const cause = message.includes("Protocol error")
+    ? "that port does not speak gRPC; is it the HTTP port?"
+    : (/\bE[A-Z]{4,}\b/.exec(message)?.[0] ?? message);
+  return new ClientError(`no daemon answers at ${address} (${cause})`, { status });
+}
+
 export function toClientError({ code, details: message, metadata }: StatusObject, address: string): ClientError {
   const status = statusOf(code);
   const [trailer] = metadata.get(detailsTrailer);
-  if (!Buffer.isBuffer(trailer)) {
-    if (status !== "unavailable") return new ClientError(message, { status });
-    const cause = /\bE[A-Z]{4,}\b/.exec(message)?.[0] ?? message;
-    return new ClientError(`no daemon answers at ${address} (${cause})`, { status });
-  }
+  if (!Buffer.isBuffer(trailer)) return fromTransport(status, message, address);
   const { details } = fromBinary(StatusSchema, trailer);
   const [info] = details.flatMap((detail) => anyUnpack(detail, ErrorInfoSchema) ?? []);
   const problems = details.flatMap((detail) => anyUnpack(detail, ProblemSchema) ?? []);

@@ -5,6 +5,7 @@ import grpc from "@grpc/grpc-js";
 import { loadSync } from "@grpc/proto-loader";
 import { service as health } from "grpc-health-check";
 import { expect, onTestFinished, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
 import { collect, serveFiles } from "./served.ts";
 
 const asIs = (bytes: Buffer) => bytes;
@@ -57,6 +58,13 @@ test("a call without a token is refused before its message is sent", async () =>
     dialRaw(daemon.grpc).makeClientStreamRequest("/regraft.v1.RunService/StartRun", asIs, asIs, resolve),
   );
   expect(refusal).toMatchObject({ code: grpc.status.UNAUTHENTICATED });
+});
+
+test("a client that is given the HTTP port is told so", async () => {
+  const { daemon } = await serveFiles();
+  const client = createClient({ address: daemon.http });
+  onTestFinished(() => client.close());
+  await expect(client.admin.getStatus({})).rejects.toThrow(/is it the HTTP port/);
 });
 
 test("bytes that are no message are the caller's fault", async () => {

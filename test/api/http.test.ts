@@ -44,6 +44,12 @@ test("plain JSON starts a run, and a misspelt field or broken body is refused", 
   expect([form.status, await form.text()]).toEqual([415, expect.stringContaining("application/json")]);
 });
 
+test("an integer past 2^53 in a JSON request keeps its digits", async () => {
+  const { request } = await serveFiles();
+  const reply = await request(startRun, { body: '{"workflow":"echo","wait":true,"input":[1234567890123456789, 5]}' });
+  expect(await reply.json()).toMatchObject({ run: { output: ["1234567890123456789", 5] } });
+});
+
 test.for([createConnectTransport, createGrpcWebTransport])(
   "streams and error details reach a stock client (%#)",
   async (connect) => {

@@ -85,7 +85,11 @@ test("a value up to the limit is accepted, and one past it is refused by name", 
     code: "too_large",
     message: expect.stringMatching(/value_bytes/),
   });
-  expect(await refusalOf(start(12 * mebibyte))).toMatchObject({ status: "resource_exhausted" });
+  expect(await refusalOf(start(12 * mebibyte))).toMatchObject({
+    status: "resource_exhausted",
+    code: "too_large",
+    message: expect.stringMatching(/value_bytes/),
+  });
   const body = JSON.stringify({ args: "x".repeat(12 * mebibyte) });
   expect((await request("/v1/script-workflows/echo/runs", { body })).status).toBe(413);
   expect(await (await request("/regraft.v1.RunService/StartRun", { body })).text()).toMatch(

@@ -28,6 +28,13 @@ test("input comes from JSON, a YAML file, a text file or stdin, and variables ke
   });
 });
 
+test("an input file that is too deep is refused by the limit on values", async () => {
+  const project = localWith(mirror, { "in.json": `${"[".repeat(2000)}${"]".repeat(2000)}` });
+  expect((await project.cli(["run", "w", "--input-file", "in.json"])).stderr).toMatch(
+    /in\.json:1:.*limits\.value_depth/,
+  );
+});
+
 test("piped text stays as it is, and only JSON is parsed", async () => {
   const project = localWith(mirror, { NOTES: "Subject: hi # there\n" });
   await project.serve();

@@ -64,8 +64,7 @@ export function workflowHandlers({ catalog }: Runtime): Handlers<typeof Workflow
     },
 
     async listWorkflows({ pageToken }) {
-      const entries = catalog.workflows().toSorted((a, b) => (a.workflow.id < b.workflow.id ? -1 : 1));
-      const rest = entries.filter(({ workflow }) => workflow.id > pageToken);
+      const rest = catalog.workflows().filter(({ workflow }) => workflow.id > pageToken);
       const room = createRoom();
       const workflows = fill(room, rest, (entry) => showWorkflow(room, entry));
       const problems = pageToken ? [] : showProblems(room, catalog.problems("workflow"));
