@@ -8,8 +8,8 @@ import { hasEnded } from "../model/views.ts";
 import type { Store } from "../store/store.ts";
 import type { Driver } from "./driver.ts";
 import type { Engine } from "./engine.ts";
-import { unknownRun } from "./journal.ts";
 import { aboutInterrupt, viewOfInterrupt } from "./reads.ts";
+import { hasCode, unknownRun } from "./refusals.ts";
 import type { Subscribers } from "./subscribers.ts";
 
 interface Dependencies {
@@ -59,8 +59,7 @@ export function createCommands({ store, catalog, driver, subscribers }: Dependen
         return await attempt();
       } catch (error) {
         // It may name a file that was saved a moment ago.
-        if (!(error instanceof RegraftError) || (error.code !== "unknown_tool" && error.code !== "unknown_workflow"))
-          throw error;
+        if (!hasCode(error, "unknown_tool") && !hasCode(error, "unknown_workflow")) throw error;
         await catalog.rescan();
         return attempt();
       }
@@ -75,6 +74,7 @@ export function createCommands({ store, catalog, driver, subscribers }: Dependen
       const resident = driver.residents.get(runId);
       const goesOn = !hasEnded(row.status) || (resident !== undefined && !resident.run.ended);
       if (goesOn || !(await store.deleteRun(runId, row.seq))) {
+        if (!(await store.run(runId))) throw unknownRun(runId);
         throw new RegraftError("wrong_state", `run ${runId} has not ended; cancel it first`);
       }
       subscribers.committed(runId);

@@ -1,15 +1,14 @@
 import { RegraftError } from "../model/errors.ts";
-import type { InterruptView, RunView } from "../model/views.ts";
+import type { RunView } from "../model/views.ts";
 import type { Refusal, RunChange, Store } from "../store/store.ts";
 import { changeOf } from "./changes.ts";
 import type { Batch, Resident } from "./resident.ts";
 
-/** One run's part of a commit. A batch without events has no change, and only waits its turn. */
+/** One run's part of a commit. A batch that changes nothing only waits its turn. */
 export interface Part {
   readonly resident: Resident;
   readonly batch: Batch;
-  readonly change?: RunChange;
-  readonly interrupts?: readonly InterruptView[];
+  readonly change: RunChange | undefined;
   /** The run as this commit leaves it, if someone is waiting for that. */
   readonly view: RunView | undefined;
 }
@@ -18,8 +17,11 @@ export interface CommitListener {
   /** Called as a commit begins. Gives the run's view if it is wanted. */
   closing(resident: Resident): RunView | undefined;
   committed(part: Part): void;
-  refused(part: Part, refusal: Refusal): void;
-  failed(part: Part, error: unknown): void;
+  refused(resident: Resident, refusal: Refusal): void;
+  /** The store could not write, or could not say that it had. */
+  failed(resident: Resident, error: unknown): void;
+  /** Preparing or following up one run's part threw. The other runs' parts go on. */
+  broke(resident: Resident, error: unknown): void;
 }
 
 /** Group commit: all that is waiting goes into one transaction, and the next begins as soon as that one ends. */
@@ -36,6 +38,9 @@ export interface Committer {
 
 /** How long a result waits for the call that a script makes of it. */
 const patience = 2;
+
+/** False for a part whose run has given it up while it was being written. */
+const isCurrent = ({ resident, batch }: Part): boolean => resident.committing === batch;
 
 export function createCommitter(store: Store, listener: CommitListener): Committer {
   let waiting: Resident[] = [];
@@ -54,12 +59,9 @@ export function createCommitter(store: Store, listener: CommitListener): Committ
     resident.open = undefined;
     resident.committing = batch;
     try {
-      const view = listener.closing(resident);
-      return batch.entries.length === 0
-        ? { resident, batch, view }
-        : { resident, batch, view, ...changeOf(resident, batch) };
+      return { resident, batch, view: listener.closing(resident), change: changeOf(resident, batch) };
     } catch (error) {
-      listener.failed({ resident, batch, view: undefined }, error);
+      listener.broke(resident, error);
       return undefined;
     }
   }
@@ -82,9 +84,7 @@ export function createCommitter(store: Store, listener: CommitListener): Committ
           error instanceof RegraftError
             ? error
             : new RegraftError("unavailable", "the store cannot write", { cause: error });
-        for (const part of parts) {
-          if (part.change) listener.failed(part, failure);
-        }
+        for (const part of parts) if (part.change && isCurrent(part)) listener.failed(part.resident, failure);
         settle(
           parts.filter((part) => !part.change),
           new Map(),
@@ -98,8 +98,13 @@ export function createCommitter(store: Store, listener: CommitListener): Committ
     let index = 0;
     for (const part of parts) {
       const refusal = part.change && refusals.get(index++);
-      if (refusal) listener.refused(part, refusal);
-      else if (part.resident.committing === part.batch) listener.committed(part);
+      if (!isCurrent(part)) continue;
+      try {
+        if (refusal) listener.refused(part.resident, refusal);
+        else listener.committed(part);
+      } catch (error) {
+        listener.broke(part.resident, error);
+      }
     }
     busy = false;
     if (wanted && yielded) flush();

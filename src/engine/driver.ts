@@ -1,24 +1,25 @@
 import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
 import type { Host } from "../host/host.ts";
 import { decide } from "../kernel/decide.ts";
-import type { Command, Decision, Surroundings } from "../kernel/protocol.ts";
+import type { Command, Decision, Report, Surroundings } from "../kernel/protocol.ts";
 import type { Run } from "../kernel/state/run.ts";
 import { nextTimer } from "../kernel/state/timers.ts";
 import { runView, standingOf } from "../kernel/views.ts";
 import type { Clock } from "../model/clock.ts";
 import { RegraftError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
-import type { KeyOwner, Store } from "../store/store.ts";
-import { markStored, permitsOf } from "./changes.ts";
+import type { Store } from "../store/store.ts";
 import { entryOf } from "./codec.ts";
 import { createCommitter, type Part } from "./committer.ts";
 import type { Definitions } from "./definitions.ts";
 import { createPerformer } from "./effects.ts";
-import { foldJournal, unknownRun } from "./journal.ts";
+import { claimRun } from "./journal.ts";
 import type { LessonBook } from "./lesson-book.ts";
 import type { Limiter } from "./limiter.ts";
-import { Resident } from "./resident.ts";
-import { stopping, type Subscribers } from "./subscribers.ts";
+import { hasCode, KeyTaken, stopping } from "./refusals.ts";
+import { createRepair } from "./repair.ts";
+import { type Batch, Resident } from "./resident.ts";
+import type { Subscribers } from "./subscribers.ts";
 import type { Watchers } from "./watchers.ts";
 
 export interface DriverParts {
@@ -36,33 +37,41 @@ export interface DriverParts {
   committed(run: Run, entries: readonly Entry[]): void;
 }
 
-/** A new run's start key belongs to another run. */
-export class KeyTaken extends Error {
-  constructor(readonly owner: KeyOwner) {
-    super("the start key is taken");
-  }
-}
+const none: readonly Report[] = [];
 
 /** The loop at the centre: a command, the kernel's decision, its commit, and only then its effects. */
 export class Driver {
   readonly residents = new Map<string, Resident>();
+  /** The runs that a bug or damage keeps from going on, which nothing but a request loads again. */
+  readonly shelved = new Set<string>();
   readonly #parts: DriverParts;
-  readonly #loading = new Map<string, Promise<Resident>>();
+  readonly #loading = new Map<string, Promise<void>>();
   readonly #committer;
   readonly #performer;
-  #onCommit: (() => void) | undefined;
+  readonly #repair;
+  #onChange: (() => void) | undefined;
   #stopped = false;
 
   constructor(parts: DriverParts) {
     const { store, watchers } = parts;
+    const report = this.report.bind(this);
     this.#parts = parts;
-    this.#performer = createPerformer({ ...parts, report: (resident, command) => this.report(resident, command) });
+    this.#performer = createPerformer({ ...parts, report });
+    this.#repair = createRepair({
+      ...parts,
+      performer: this.#performer,
+      report,
+      announce: (resident, batch) => this.#announce(resident, batch),
+      evict: (resident, reason) => this.evict(resident, reason),
+      shelve: (runId, error) => this.#shelve(runId, error),
+    });
     this.#committer = createCommitter(store, {
       closing: ({ run }) => (watchers.want(run.id, () => standingOf(run)) ? runView(run) : undefined),
       committed: (part) => this.#committed(part),
-      failed: ({ resident }, error) => this.#distrust(resident, error),
-      refused: ({ resident }, refusal) =>
-        this.#discard(
+      failed: (resident, error) => this.#repair.distrust(resident, error),
+      broke: (resident, error) => this.#repair.blame(resident, error),
+      refused: (resident, refusal) =>
+        this.#repair.discard(
           resident,
           refusal.reason === "duplicate"
             ? new KeyTaken(refusal)
@@ -95,28 +104,26 @@ export class Driver {
 
   /** Applies a command. A refusal is thrown. The run is ahead of the store until `durable` resolves. */
   apply(resident: Resident, command: Command): void {
-    if (resident.backlog)
-      throw new RegraftError("unavailable", `run ${resident.id} cannot be changed until the store can write again`);
+    if (resident.setback)
+      throw new RegraftError("unavailable", `run ${resident.id} is being read again from the store; try again shortly`);
     try {
-      this.#record(resident, decide(resident.run, command, this.#parts.clock.now(), this.#parts.around));
+      this.#decide(resident, command);
+      if (command.type === "resume" || command.type === "cancel") resident.bugs.length = 0;
     } catch (error) {
-      if (!(error instanceof RegraftError)) this.#distrust(resident, error);
+      if (!(error instanceof RegraftError)) this.#repair.distrust(resident, error);
       throw error;
     }
   }
 
-  /** Applies a command that nobody is waiting on. */
-  report(resident: Resident, command: Command): void {
+  /** Applies a command that nobody is waiting on. `reports` are what it has that cannot be had again. */
+  report(resident: Resident, command: Command, reports = none): void {
     if (!resident.present) return;
-    const precious =
-      command.type === "ended" || command.type === "logged" || command.type === "charge" || command.type === "reserve";
-    if (resident.backlog) return precious ? void resident.backlog.push(command) : undefined;
     try {
-      this.apply(resident, command);
-      if (precious && command.type !== "reserve") resident.open?.reports.push(command);
+      if (!resident.setback) this.#decide(resident, command);
     } catch (error) {
-      if (!resident.backlog) this.#distrust(resident, error);
+      this.#repair.blame(resident, error);
     }
+    for (const report of reports) (resident.setback ?? resident.open)?.reports.push(report);
   }
 
   durable(resident: Resident): Promise<void> {
@@ -128,17 +135,17 @@ export class Driver {
     resident.present = false;
     resident.timer?.cancel();
     if (resident.attempts.size > 0) this.#performer.abortAll(resident, reason);
-    this.residents.delete(resident.id);
+    if (this.residents.get(resident.id) === resident) this.residents.delete(resident.id);
+    this.#onChange?.();
   }
 
   /** Waits until no user code is at work or `grace` has passed, commits what is left, and lets go of every run. */
   async stop(grace: number): Promise<void> {
     const { clock } = this.#parts;
     const deadline = clock.now() + grace;
-    const isAtWork = ({ run }: Resident): boolean => run.dispatched.size > run.idle.size;
-    while (clock.now() < deadline && [...this.residents.values()].some(isAtWork)) {
+    while (clock.now() < deadline && [...this.residents.values()].some((resident) => resident.isAtWork)) {
       let cancel: (() => void) | undefined;
-      await new Promise<void>((resolve) => (cancel = clock.at(deadline, (this.#onCommit = resolve))));
+      await new Promise<void>((resolve) => (cancel = clock.at(deadline, (this.#onChange = resolve))));
       cancel?.();
     }
     this.#stopped = true;
@@ -146,6 +153,17 @@ export class Driver {
     const residents = [...this.residents.values()];
     for (const resident of residents) this.evict(resident, "Regraft is stopping");
     await Promise.allSettled(residents.map((resident) => this.durable(resident)));
+  }
+
+  #decide(resident: Resident, command: Command): void {
+    const decision = decide(resident.run, command, this.#parts.clock.now(), this.#parts.around);
+    this.#record(resident, decision);
+    if (command.type === "permit" && command.until !== undefined && decision.events.length > 0)
+      (this.#committer.batchOf(resident).grants ??= []).push({
+        key: command.key,
+        at: decision.at,
+        until: command.until,
+      });
   }
 
   #record(resident: Resident, { at, events, effects }: Decision): void {
@@ -166,27 +184,32 @@ export class Driver {
     else this.#committer.soon();
   }
 
-  #committed({ resident, batch, change, interrupts, view }: Part): void {
-    const { subscribers, watchers, limiter } = this.#parts;
+  #committed({ resident, batch, change, view }: Part): void {
+    const { watchers, limiter } = this.#parts;
     resident.committing = undefined;
+    if (change) {
+      resident.storedSeq += change.count;
+      resident.stored = change.standing ?? resident.stored;
+      if (change.count > 0) resident.reloads = 0;
+    }
+    for (const waiter of batch.waiters) waiter.resolve();
     for (const effect of batch.effects) {
       if (effect.type === "deliver") resident.queuedDeliveries--;
       if (resident.present) this.#performer.perform(resident, effect);
     }
-    if (change) {
-      resident.storedSeq += change.count;
-      resident.stored = change.standing ?? resident.stored;
-      resident.setbacks = 0;
-      if (change.permits) limiter.update(resident.id, change.permits);
-      subscribers.committed(resident.id, interrupts);
-    }
-    for (const waiter of batch.waiters) waiter.resolve();
+    if (change?.permits) limiter.update(resident.id, change.permits);
     if (view) watchers.tell(view);
-    this.#parts.committed(resident.run, batch.entries);
-    this.#onCommit?.();
+    this.#announce(resident, batch);
+    this.#onChange?.();
+    if (!resident.present) return;
     if (resident.run.ended && !resident.open) this.evict(resident, "the run has ended");
     else if (resident.run.unfinished) this.report(resident, { type: "advance" });
-    else if (resident.present) this.#setTimer(resident);
+    else this.#setTimer(resident);
+  }
+
+  #announce({ run }: Resident, { entries, interrupts }: Batch): void {
+    if (entries.length > 0) this.#parts.subscribers.committed(run.id, interrupts);
+    this.#parts.committed(run, entries);
   }
 
   /** A timer that turns out to be early costs one empty decision, so it is only ever moved forward. */
@@ -201,88 +224,19 @@ export class Driver {
     resident.timer = { at, cancel };
   }
 
-  async #read(runId: string): Promise<{ run: Run; epoch: number }> {
-    const claim = await this.#parts.store.claim(runId);
-    if (!claim) throw unknownRun(runId);
-    const run = await foldJournal(this.#parts, runId);
-    markStored(run);
-    return { run, epoch: claim.epoch };
-  }
-
-  async #load(runId: string): Promise<Resident> {
-    const { run, epoch } = await this.#read(runId);
-    const resident = new Resident(run, epoch, run.seq);
-    this.residents.set(runId, resident);
-    this.#goOn(resident, []);
-    return resident;
-  }
-
-  /** Picks up from the journal. The attempts that still execute, or whose reports are at hand, are not repeated. */
-  #goOn(resident: Resident, reports: readonly Command[]): void {
-    const executing = [...resident.attempts].map(([node, { dispatch }]) => ({ node, dispatch }));
-    this.report(resident, {
-      type: "recover",
-      alive: [...executing, ...reports.filter((report) => report.type === "ended")],
+  async #load(runId: string): Promise<void> {
+    const { run, epoch } = await claimRun(this.#parts, runId).catch((error: unknown) => {
+      if (!hasCode(error, "unavailable") && !hasCode(error, "unknown_run")) this.#shelve(runId, error);
+      throw error;
     });
-    for (const report of reports) this.report(resident, report);
-    for (const { node, dispatch } of executing) {
-      const current = resident.run.nodes[node - 1];
-      if (!current?.live || current.dispatch !== dispatch)
-        this.#performer.perform(resident, { type: "abort", node, reason: "it was superseded" });
-    }
-    if (resident.run.extras) this.#parts.limiter.update(resident.id, permitsOf(resident.run));
+    const resident = new Resident(run, epoch, run.seq);
+    this.shelved.delete(runId);
+    this.residents.set(runId, resident);
+    this.#repair.pickUp(resident, none);
   }
 
-  /** Takes a run's uncommitted batches from it, and refuses those who wait for them. */
-  #abandonBatches(resident: Resident, error: unknown): Command[] {
-    const batches = [resident.committing, resident.open].filter((batch) => batch !== undefined);
-    resident.committing = resident.open = undefined;
-    resident.queuedDeliveries = 0;
-    for (const waiter of batches.flatMap((batch) => batch.waiters)) waiter.reject(error);
-    return batches.flatMap((batch) => batch.reports);
-  }
-
-  #discard(resident: Resident, error: unknown): void {
-    this.#abandonBatches(resident, error);
-    this.#parts.watchers.fail(resident.id, error);
-    this.evict(resident, "the run is no longer carried here");
-  }
-
-  /** Memory is ahead of the store, or in doubt. The run is read again from its journal as soon as that works. */
-  #distrust(resident: Resident, error: unknown): void {
-    const { logger, clock, watchers } = this.#parts;
-    if (!resident.present) return void this.#abandonBatches(resident, error);
-    if (resident.setbacks === 0)
-      logger.error({ err: error, run: resident.id }, "a run could not go on, and will be read again");
-    resident.backlog = [...this.#abandonBatches(resident, error), ...(resident.backlog ?? [])];
-    if (resident.storedSeq === 0) watchers.fail(resident.id, error);
-    this.#performer.abortAll(
-      resident,
-      "the run is being read again",
-      (node) => resident.attempts.get(node)?.replayable ?? false,
-    );
-    resident.timer?.cancel();
-    const at = clock.now() + Math.min(50 * 2 ** resident.setbacks++, 5000);
-    resident.timer = { at, cancel: clock.at(at, () => void this.#reload(resident)) };
-  }
-
-  async #reload(resident: Resident): Promise<void> {
-    try {
-      const { run, epoch } = await this.#read(resident.id);
-      const reports = resident.backlog ?? [];
-      Object.assign(resident, {
-        run,
-        epoch,
-        storedSeq: run.seq,
-        stored: undefined,
-        backlog: undefined,
-        timer: undefined,
-      });
-      this.#parts.subscribers.committed(resident.id);
-      this.#goOn(resident, reports);
-    } catch (error) {
-      if (error instanceof RegraftError && error.code === "unknown_run") this.#discard(resident, error);
-      else this.#distrust(resident, error);
-    }
+  #shelve(runId: string, error: unknown): void {
+    this.shelved.add(runId);
+    this.#parts.logger.error({ err: error, run: runId }, "a run cannot go on, and is left until it is asked for");
   }
 }

@@ -1,53 +1,63 @@
 import type { CallListener, Host } from "../host/host.ts";
-import type { Command, Dispatch, Effect } from "../kernel/protocol.ts";
+import type { Command, Dispatch, Effect, Report } from "../kernel/protocol.ts";
 import type { Fault } from "../model/calls.ts";
 import { messageOf, RegraftError } from "../model/errors.ts";
 import type { Usage } from "../model/workflow.ts";
 import type { LessonBook } from "./lesson-book.ts";
-import type { Resident, Waiter } from "./resident.ts";
+import type { Attempt, Resident, Waiter } from "./resident.ts";
 import type { Subscribers } from "./subscribers.ts";
 
 /** Carries out what the kernel has decided, and brings back what comes of it as commands. */
 export interface Performer {
   perform(resident: Resident, effect: Effect): void;
   /** Ends a run's attempts: all of them, or those that `which` picks. */
-  abortAll(resident: Resident, reason: string, which?: (node: number) => boolean): void;
+  abortAll(resident: Resident, reason: string, which?: (attempt: Attempt) => boolean): void;
+  /** Asks again for the reservations that a run had not answered when it was read again. */
+  reserveAgain(resident: Resident): void;
 }
 
 interface Dependencies {
   readonly host: Host;
   readonly lessons: LessonBook;
   readonly subscribers: Subscribers;
-  report(resident: Resident, command: Command): void;
+  report(resident: Resident, command: Command, reports?: readonly Report[]): void;
+}
+
+interface Reserving extends Waiter<Usage> {
+  readonly resident: Resident;
+  readonly request: Report;
 }
 
 export function createPerformer({ host, lessons, subscribers, report }: Dependencies): Performer {
-  const reservations = new Map<number, Waiter<Usage> & { readonly resident: Resident; readonly node: number }>();
+  const reservations = new Map<number, Reserving>();
   let tickets = 0;
 
-  function dropReservations(resident: Resident, node: number | undefined, reason: string): void {
+  function dropReservations(resident: Resident, node: number, reason: string): void {
     for (const [ticket, waiter] of reservations) {
-      if (waiter.resident !== resident || (node !== undefined && waiter.node !== node)) continue;
+      if (waiter.resident !== resident || waiter.request.node !== node) continue;
       reservations.delete(ticket);
       waiter.reject(new RegraftError("unavailable", reason));
     }
   }
 
-  function listenerFor(resident: Resident, { node, dispatch, stepId }: Dispatch): CallListener {
+  function listenerFor(resident: Resident, { node, dispatch, stepId, history }: Dispatch): CallListener {
+    // What a durable function reports, its replay reports again.
+    const tell = (what: Report): void => report(resident, what, history ? undefined : [what]);
     return {
       ended(outcome) {
         if (resident.attempts.get(node)?.dispatch === dispatch) resident.attempts.delete(node);
         if (reservations.size > 0) dropReservations(resident, node, "the call has ended");
-        report(resident, { type: "ended", node, dispatch, outcome });
+        tell({ type: "ended", node, dispatch, outcome });
       },
-      log: (level, message) => report(resident, { type: "logged", node, dispatch, level, message }),
+      log: (level, message) => tell({ type: "logged", node, dispatch, level, message }),
       progress: (message, data) => subscribers.progress(resident.id, { node, stepId, message, data }),
       said: (messages) => report(resident, { type: "said", node, dispatch, messages }),
-      charge: (usage) => report(resident, { type: "charge", node, dispatch, usage }),
+      charge: (usage) => tell({ type: "charge", node, dispatch, usage }),
       reserve: (reservation) =>
         new Promise((resolve, reject) => {
-          reservations.set(++tickets, { resident, node, resolve, reject });
-          report(resident, { type: "reserve", node, dispatch, ticket: tickets, reservation });
+          const request: Report = { type: "reserve", node, dispatch, ticket: ++tickets, reservation };
+          reservations.set(tickets, { resident, request, resolve, reject });
+          report(resident, request);
         }),
     };
   }
@@ -84,7 +94,7 @@ export function createPerformer({ host, lessons, subscribers, report }: Dependen
     const { run } = resident;
     const answered = (command: Command): void => {
       // A run that was read again asks again.
-      if (resident.run === run && !resident.backlog) report(resident, command);
+      if (resident.run === run && !resident.setback) report(resident, command);
     };
     host.consult(question).then(
       (answer) => answered({ type: "consulted", ticket, answer }),
@@ -110,8 +120,10 @@ export function createPerformer({ host, lessons, subscribers, report }: Dependen
       }
     },
     abortAll(resident, reason, which = () => true) {
-      for (const node of resident.attempts.keys()) if (which(node)) abort(resident, node, reason);
-      if (reservations.size > 0) dropReservations(resident, undefined, reason);
+      for (const [node, attempt] of resident.attempts) if (which(attempt)) abort(resident, node, reason);
+    },
+    reserveAgain(resident) {
+      for (const waiter of reservations.values()) if (waiter.resident === resident) report(resident, waiter.request);
     },
   };
 }

@@ -2,13 +2,14 @@ import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
 import type { Event } from "../gen/regraft/v1/event_pb.ts";
 import { createRun, fold } from "../kernel/fold/fold.ts";
 import type { Run } from "../kernel/state/run.ts";
-import { RegraftError } from "../model/errors.ts";
 import type { Store } from "../store/store.ts";
 import { decodeChunk, inlineValues } from "./codec.ts";
 import type { Definitions } from "./definitions.ts";
+import { unknownRun } from "./refusals.ts";
 
-export function unknownRun(runId: string): RegraftError {
-  return new RegraftError("unknown_run", `there is no run ${runId}; see "regraft runs list"`);
+interface Sources {
+  readonly store: Store;
+  readonly definitions: Definitions;
 }
 
 export function ownEventCount(entries: readonly Entry[]): number {
@@ -33,7 +34,7 @@ function definitionIn({ payload }: Event): string {
 
 /** Folds a journal into a run with the given id. `each` sees every page, with its values in place. */
 export async function foldJournal(
-  { store, definitions }: { readonly store: Store; readonly definitions: Definitions },
+  { store, definitions }: Sources,
   source: string,
   as: { readonly id: string; readonly each?: (entries: Entry[]) => void } = { id: source },
 ): Promise<Run> {
@@ -54,4 +55,19 @@ export async function foldJournal(
   }
   if (!run) throw unknownRun(source);
   return run;
+}
+
+/** Notes that the rows which are derived from a run are up to date. */
+export function markStored({ extras }: Run): void {
+  extras?.changedInterrupts.clear();
+  if (extras) extras.permitsChanged = false;
+}
+
+/** Takes a run over, so that no earlier commit of it can still arrive, and then reads it. */
+export async function claimRun(sources: Sources, runId: string): Promise<{ run: Run; epoch: number }> {
+  const claim = await sources.store.claim(runId);
+  if (!claim) throw unknownRun(runId);
+  const run = await foldJournal(sources, runId);
+  markStored(run);
+  return { run, epoch: claim.epoch };
 }

@@ -15,13 +15,16 @@ import { createCommands } from "./commands.ts";
 import { createDefinitions, type Definitions } from "./definitions.ts";
 import { Driver } from "./driver.ts";
 import type { Engine } from "./engine.ts";
+import { streamEvents } from "./event-stream.ts";
+import { streamInterrupts } from "./interrupt-stream.ts";
 import { type LessonBook, openLessonBook } from "./lesson-book.ts";
 import { createLimiter } from "./limiter.ts";
 import { createReads } from "./reads.ts";
+import { stopping } from "./refusals.ts";
 import { createStarts } from "./starts.ts";
-import { streamEvents, streamInterrupts } from "./streams.ts";
-import { createSubscribers, stopping } from "./subscribers.ts";
+import { createSubscribers } from "./subscribers.ts";
 import { startSweeper } from "./sweeper.ts";
+import { createUsher } from "./usher.ts";
 import { createWait } from "./wait.ts";
 import { createWatchers } from "./watchers.ts";
 
@@ -77,20 +80,21 @@ function catalogChunk({ type, problems, ...change }: CatalogChange, at: number):
 
 export async function openEngine(parts: EngineParts): Promise<Engine> {
   const { store, catalog, clock, logger, observe } = parts;
-  const [lessons, permits] = await Promise.all([openLessonBook(store, clock, logger), store.permits()]);
+  const [lessons, permits, grants] = await Promise.all([
+    openLessonBook(store, clock, logger),
+    store.permits(),
+    store.grants(clock.now()),
+  ]);
   const definitions = createDefinitions(catalog);
   const around = surroundingsOf(parts, definitions, lessons);
   const subscribers = createSubscribers();
   const watchers = createWatchers();
   let stopSweeper: (() => Promise<void>) | undefined;
 
-  const limiter = createLimiter(clock, ({ runId, node }, key) => {
-    if (!around.mayStart || !(stopSweeper ?? driver.residents.has(runId))) return false;
-    driver.adopt(runId).then(
-      (resident) => driver.report(resident, { type: "permit", node, key }),
-      (error: unknown) => logger.error({ err: error, run: runId }, "a run could not be given its place"),
-    );
-    return true;
+  const limiter = createLimiter(clock, (place) => {
+    const carried = around.mayStart && (stopSweeper !== undefined || driver.residents.has(place.runId));
+    if (carried) usher.show(place);
+    return carried;
   });
   const common = { ...parts, definitions, around, lessons, limiter, subscribers, watchers };
   const driver: Driver = new Driver({
@@ -100,11 +104,12 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
       observe?.({ id: run.id, workflow: run.origin.workflow }, entries);
     },
   });
+  const usher = createUsher(clock, driver, (runId) => limiter.update(runId, []));
   const reads = createReads({ ...common, driver });
   const wait = createWait({ ...common, driver, get: reads.get });
   const starts = createStarts({ ...common, driver, get: reads.get, wait });
 
-  limiter.restore(permits);
+  limiter.restore(permits, grants);
 
   const stopListening = catalog.onChange((change) => {
     starts.catalogChanged();
@@ -142,6 +147,7 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
     async stop(grace) {
       around.mayStart = false;
       stopListening();
+      usher.stop();
       await stopSweeper?.();
       await driver.stop(grace);
       limiter.stop();

@@ -15,8 +15,9 @@ import type { Definitions } from "./definitions.ts";
 import type { Driver } from "./driver.ts";
 import type { Engine } from "./engine.ts";
 import { readInterruptRows } from "./interrupt-rows.ts";
-import { foldJournal, readJournal, unknownRun } from "./journal.ts";
+import { foldJournal, readJournal } from "./journal.ts";
 import { payloadsOf } from "./payloads.ts";
+import { hasCode, unknownRun } from "./refusals.ts";
 
 interface Dependencies {
   readonly store: Store;
@@ -59,7 +60,7 @@ export function createReads(dependencies: Dependencies): Reads {
   /** Looks at a run without carrying it on. What is seen is on disk by the time it is given. */
   async function look<T>(runId: string, see: (run: Run, row?: RunSummary) => T): Promise<T> {
     const resident = driver.residents.get(runId);
-    if (resident && !resident.backlog) {
+    if (resident && !resident.setback) {
       const seen = see(resident.run);
       await driver.durable(resident);
       return seen;
@@ -163,6 +164,6 @@ export async function aboutInterrupt<T>(id: string, task: (runId: string) => Pro
   try {
     return await task(runOfInterrupt(id));
   } catch (error) {
-    throw error instanceof RegraftError && error.code === "unknown_run" ? unknownInterrupt(id) : error;
+    throw hasCode(error, "unknown_run") ? unknownInterrupt(id) : error;
   }
 }

@@ -1,8 +1,9 @@
 import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
 import type { Call } from "../host/host.ts";
-import type { Command, Effect } from "../kernel/protocol.ts";
+import type { Effect, Report } from "../kernel/protocol.ts";
 import type { Run } from "../kernel/state/run.ts";
-import type { RunChange } from "../store/store.ts";
+import type { InterruptView } from "../model/views.ts";
+import type { Grant, RunChange } from "../store/store.ts";
 
 export interface Waiter<T> {
   resolve(value: T): void;
@@ -14,8 +15,19 @@ export interface Batch {
   readonly entries: Entry[];
   readonly effects: Effect[];
   /** What user code reported in it, which cannot be had again if the commit fails. */
-  readonly reports: Command[];
+  readonly reports: Report[];
   readonly waiters: Waiter<void>[];
+  grants?: Grant[];
+  /** The interrupts that it changes, known once its commit begins. */
+  interrupts?: readonly InterruptView[];
+}
+
+/** What is kept of a run while it is read again. */
+interface Setback {
+  /** The batch that was being committed, which may or may not be on disk. */
+  readonly doubtful: Batch | undefined;
+  /** What user code has reported since that batch. */
+  readonly reports: Report[];
 }
 
 export interface Attempt {
@@ -40,10 +52,12 @@ export class Resident {
   /** By node. */
   readonly attempts = new Map<number, Attempt>();
   timer: { readonly at: number; readonly cancel: () => void } | undefined;
-  /** Set while its memory cannot be trusted and is being read again: the reports that wait for that. */
-  backlog: Command[] | undefined;
+  /** Set while its memory cannot be trusted and is being read again. */
+  setback: Setback | undefined;
   /** How many times in a row it has had to be read again. */
-  setbacks = 0;
+  reloads = 0;
+  /** The messages of the internal errors that it has met. */
+  readonly bugs: string[] = [];
   /** False once it has left memory. */
   present = true;
 
@@ -57,5 +71,20 @@ export class Resident {
 
   get id(): string {
     return this.run.id;
+  }
+
+  /** Whether user code is working for it, or has reported something that is yet to be recorded. */
+  get isAtWork(): boolean {
+    const { run, setback, attempts } = this;
+    if (!setback) return run.dispatched.size > run.idle.size;
+    return attempts.size + setback.reports.length + (setback.doubtful?.reports.length ?? 0) > 0;
+  }
+
+  /** Takes the run as it has been read again. */
+  replace(run: Run, epoch: number): void {
+    this.run = run;
+    this.epoch = epoch;
+    this.storedSeq = run.seq;
+    this.stored = this.setback = this.timer = undefined;
   }
 }

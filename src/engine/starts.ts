@@ -15,10 +15,10 @@ import type { Budget, Workflow } from "../model/workflow.ts";
 import type { KeyOwner, RunChange, Store } from "../store/store.ts";
 import { entryOf } from "./codec.ts";
 import type { Definitions } from "./definitions.ts";
-import { type Driver, KeyTaken } from "./driver.ts";
+import type { Driver } from "./driver.ts";
 import type { Abort, Engine, StartRequest } from "./engine.ts";
 import { foldJournal } from "./journal.ts";
-import { stopping } from "./subscribers.ts";
+import { KeyTaken, stopping } from "./refusals.ts";
 import type { Watchers } from "./watchers.ts";
 
 interface Dependencies extends Pick<Engine, "get" | "wait"> {

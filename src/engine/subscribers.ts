@@ -1,6 +1,7 @@
 import { RegraftError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type { InterruptView } from "../model/views.ts";
+import { stopping } from "./refusals.ts";
 
 export interface Progress {
   readonly node: number;
@@ -30,15 +31,13 @@ export interface Subscribers {
 
 interface Listener extends Pick<Subscription, "progress" | "interrupts"> {
   readonly of: "events" | "interrupts";
+  /** True once an interrupt had to be left out. */
+  overflowed: boolean;
   ring(): void;
 }
 
 const mostProgress = 1000;
 const mostInterrupts = 100_000;
-
-export function stopping(): RegraftError {
-  return new RegraftError("unavailable", "Regraft is stopping; runs go on when it is started again");
-}
 
 export function createSubscribers(): Subscribers {
   const listeners = new Map<string | undefined, Set<Listener>>();
@@ -54,7 +53,7 @@ export function createSubscribers(): Subscribers {
       rung = true;
       wake?.();
     };
-    const listener: Listener = { of, ring, progress: [], interrupts: new Map() };
+    const listener: Listener = { of, ring, overflowed: false, progress: [], interrupts: new Map() };
     listeners.set(runId, (listeners.get(runId) ?? new Set<Listener>()).add(listener));
     signal.addEventListener("abort", ring);
     return {
@@ -62,7 +61,7 @@ export function createSubscribers(): Subscribers {
       async news() {
         if (!rung && !signal.aborted && !stopped) await new Promise<void>((resolve) => (wake = resolve));
         if (!rung && stopped) throw stopping();
-        if (listener.interrupts.size >= mostInterrupts)
+        if (listener.overflowed)
           throw new RegraftError("unavailable", "this stream fell too far behind; open it again");
         rung = false;
       },
@@ -78,8 +77,9 @@ export function createSubscribers(): Subscribers {
     subscribe,
     committed(runId, interrupts = []) {
       for (const listener of audience(runId)) {
-        if (listener.of === "interrupts" && listener.interrupts.size < mostInterrupts) {
-          for (const view of interrupts) listener.interrupts.set(view.id, view);
+        if (listener.of === "interrupts") {
+          listener.overflowed ||= listener.interrupts.size >= mostInterrupts;
+          if (!listener.overflowed) for (const view of interrupts) listener.interrupts.set(view.id, view);
         }
         if (listener.of === "events" || interrupts.length > 0) listener.ring();
       }

@@ -20,11 +20,9 @@ interface Dependencies {
   tidy(): void;
 }
 
-function isIdle({ run, open, committing, backlog, stored }: Resident, now: number): boolean {
-  if (open ?? committing ?? backlog) return false;
-  const wakeAt = wakeTimeOf(run);
-  // Only a row that says when to come back lets the run leave.
-  return run.at + period <= now && (wakeAt ?? Infinity) > now + lead + period && (!stored || stored.wakeAt === wakeAt);
+function isIdle({ run, open, committing, setback }: Resident, now: number): boolean {
+  if (open ?? committing ?? setback) return false;
+  return run.at + period <= now && (wakeTimeOf(run) ?? Infinity) > now + lead + period;
 }
 
 /** Moves idle runs out of memory, and those whose time is near into it. The result stops it. */
@@ -35,7 +33,7 @@ export function startSweeper({ store, clock, logger, driver, tidy }: Dependencie
   async function wakeDueRuns(until: number): Promise<void> {
     for (let after: Wake | undefined; !stopped;) {
       const due = await store.due(until, loadsAtOnce, after);
-      const absent = due.filter(({ runId }) => !driver.residents.has(runId));
+      const absent = due.filter(({ runId }) => !driver.residents.has(runId) && !driver.shelved.has(runId));
       await Promise.all(
         absent.map(({ runId }) =>
           driver

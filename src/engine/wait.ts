@@ -4,8 +4,7 @@ import { hasEnded } from "../model/views.ts";
 import type { Store } from "../store/store.ts";
 import type { Driver } from "./driver.ts";
 import type { Engine } from "./engine.ts";
-import { unknownRun } from "./journal.ts";
-import { stopping } from "./subscribers.ts";
+import { stopping, unknownRun } from "./refusals.ts";
 import { satisfies, type Watchers } from "./watchers.ts";
 
 interface Dependencies extends Pick<Engine, "get"> {
@@ -26,7 +25,7 @@ export function createWait({ store, around, driver, watchers, get }: Dependencie
       if (view && hasEnded(view.status)) return view;
       resident = await driver.adopt(runId);
     }
-    if (resident.backlog || !satisfies(standingOf(resident.run), orAttention)) {
+    if (resident.setback || !satisfies(standingOf(resident.run), orAttention)) {
       if (!around.mayStart) throw stopping();
       return watchers.watch(runId, orAttention, signal);
     }

@@ -10,12 +10,12 @@ import { onCancel, onPause, onResume } from "./lifecycle.ts";
 import { mutate } from "./mutation.ts";
 import { findScope } from "./paths.ts";
 import { onPermit } from "./permits.ts";
-import type { Command, Decision, DispatchId, Surroundings } from "./protocol.ts";
+import type { Command, Decision, DispatchId, Report, Surroundings } from "./protocol.ts";
 import { onHandlerAnswer } from "./recovery.ts";
 import { onSchedulerAnswer } from "./scheduling.ts";
 import { type Run, visit } from "./state/run.ts";
 import { emit, type Turn } from "./turn.ts";
-import { textPayload } from "./wire.ts";
+import { textPayload, toFailure } from "./wire.ts";
 
 /**
  * Applies a command to a run, and then whatever follows from it. A refusal is a `RegraftError`, thrown before anything
@@ -27,7 +27,7 @@ export function decide(run: Run, command: Command, at: number, around: Surroundi
     if ("dispatch" in command) onReport(turn, command);
     else onCommand(turn, command);
     // Work that was put off goes on only when the engine says so, or a burst of commands would do it all at once.
-    if (!run.unfinished || command.type === "advance") advance(turn);
+    if (run.unfinished ? command.type === "advance" : command.type !== "halt") advance(turn);
   } catch (error) {
     if (turn.events.length === 0) throw error;
     throw new Error(`run ${run.id} failed in the middle of a decision`, { cause: error });
@@ -35,7 +35,7 @@ export function decide(run: Run, command: Command, at: number, around: Surroundi
   return turn;
 }
 
-function onReport(turn: Turn, report: Extract<Command, DispatchId>): void {
+function onReport(turn: Turn, report: Report): void {
   const node = reporting(turn.run, report);
   if (!node) return;
   switch (report.type) {
@@ -58,7 +58,9 @@ function onCommand(turn: Turn, command: Exclude<Command, DispatchId>): void {
     case "advance":
       return;
     case "recover":
-      return onRecover(turn, command.alive);
+      return onRecover(turn, command.alive, command.reports);
+    case "halt":
+      return onHalt(turn, command.message);
     case "catalogChanged":
       for (const node of run.waiting) if (node.wait?.reason === "plugin") visit(run, node);
       return;
@@ -91,13 +93,24 @@ function onCommand(turn: Turn, command: Exclude<Command, DispatchId>): void {
   }
 }
 
-function onRecover(turn: Turn, alive: readonly DispatchId[]): void {
+/** The reports come before anything else is decided, so that an attempt which ended in time does not time out. */
+function onRecover(turn: Turn, alive: readonly DispatchId[], reports: readonly Report[]): void {
   const { run } = turn;
-  for (const id of alive) {
+  for (const id of [...alive, ...reports.filter(({ type }) => type === "ended")]) {
     const node = run.nodes[id.node - 1];
     if (node?.dispatch === id.dispatch && run.dispatched.has(node)) node.live = true;
   }
+  for (const report of reports) onReport(turn, report);
   for (const node of run.dispatched) if (!node.live) onLost(turn, node, false, "the daemon stopped");
+}
+
+function onHalt(turn: Turn, cause: string): void {
+  const { run } = turn;
+  if (run.ended) return;
+  for (const node of run.dispatched) onLost(turn, node, false, "the run met an internal error");
+  const message = `an internal error paused the run (${cause}); the daemon's log has the details. Resume it to try again, or cancel it`;
+  if (!run.paused)
+    emit(turn, undefined, { case: "workflowPaused", value: { error: toFailure({ code: "internal", message }) } });
 }
 
 function onConsulted(turn: Turn, { ticket, answer, error }: Command & { type: "consulted" }): void {

@@ -44,6 +44,9 @@ export function isQueued(run: Run): boolean {
 }
 
 export function onPermit(turn: Turn, number: number, key: string): void {
-  const awaited = turn.run.extras?.permits.get(number)?.some((permit) => permit.key === key && !permit.held);
-  if (awaited) wake(turn, number === 0 ? undefined : nodeAt(turn.run, number));
+  const { run } = turn;
+  if (!run.extras?.permits.get(number)?.some((permit) => permit.key === key && !permit.held)) return;
+  // The engine takes a declined place back, or offers it again if the pause is over by then.
+  if (run.paused) run.extras.permitsChanged = true;
+  else wake(turn, number === 0 ? undefined : nodeAt(run, number));
 }

@@ -42,8 +42,10 @@ export interface DispatchId {
 export type Command =
   /** Go on with whatever is due. */
   | { readonly type: "advance" }
-  /** The run was read from its journal. Of the attempts that it shows as executing, only these still are. */
-  | { readonly type: "recover"; readonly alive: readonly DispatchId[] }
+  /** The run was read from its journal. Of the attempts that it shows as executing, only these still are, or have reported. */
+  | { readonly type: "recover"; readonly alive: readonly DispatchId[]; readonly reports: readonly Report[] }
+  /** The same with no attempt left, for a run whose decisions keep failing: it is paused, and nothing else is decided. */
+  | { readonly type: "halt"; readonly message: string }
   | { readonly type: "catalogChanged" }
   | ({ readonly type: "ended"; readonly outcome: Outcome } & DispatchId)
   | ({ readonly type: "logged"; readonly level: string; readonly message: string } & DispatchId)
@@ -51,14 +53,17 @@ export type Command =
   | ({ readonly type: "reserve"; readonly ticket: number; readonly reservation: Reservation } & DispatchId)
   | ({ readonly type: "charge"; readonly usage: Usage } & DispatchId)
   | { readonly type: "consulted"; readonly ticket: number; readonly answer: Json; readonly error?: string }
-  /** A node, or with 0 the run, has its place under a limit. */
-  | { readonly type: "permit"; readonly node: number; readonly key: string }
+  /** A node, or with 0 the run, has its place under a limit. Under a rate, that counts `until` then. */
+  | { readonly type: "permit"; readonly node: number; readonly key: string; readonly until: number | undefined }
   | { readonly type: "cancel"; readonly reason: string; readonly by: string }
   | { readonly type: "pause"; readonly by: string }
   | { readonly type: "resume"; readonly by: string; readonly latest: boolean; readonly budget: Budget | undefined }
   | { readonly type: "signal"; readonly name: string; readonly data: Json }
   | ({ readonly type: "answer"; readonly id: string; readonly actor: Actor } & GivenAnswer)
   | ({ readonly type: "mutate"; readonly scope: string; readonly expectedVersion: number | undefined } & GivenMutation);
+
+/** What an attempt says. */
+export type Report = Extract<Command, DispatchId>;
 
 export interface GivenAnswer {
   readonly approved: boolean;
@@ -85,6 +90,8 @@ export interface Dispatch extends DispatchId {
   readonly secrets: readonly string[] | undefined;
   readonly lessons: readonly Lesson[] | undefined;
   readonly alone: boolean;
+  /** True for a clean-up, which lets the run's aborted attempts stop first. */
+  readonly cleansUp?: boolean;
   readonly history: History | undefined;
   readonly state: JsonObject | undefined;
   /** For an inline step, the node of its function. */

@@ -26,10 +26,12 @@ export interface Store {
   due(until: number, limit: number, after?: Wake): Promise<Wake[]>;
   /** Every run's permits, in the order of `since`. */
   permits(): Promise<(Permit & { readonly runId: string })[]>;
+  /** The grants that still count at a time, in the order of `until`. */
+  grants(now: number): Promise<Grant[]>;
 
   /** A run's next chunks, from the one that holds event `afterSeq + 1`: about 1 MiB of them, and none only at the end. */
   journal(runId: string, afterSeq: number): Promise<StoredChunk[]>;
-  /** The next chunks of all runs in commit order, paged likewise. "" is the beginning. A malformed cursor is `invalid_request`. */
+  /** The next chunks of all runs in commit order, paged likewise. "" is the beginning. A cursor that it never gave is `invalid_request`. */
   feed(cursor: string): Promise<(StoredChunk & { readonly runId: string; readonly cursor: string })[]>;
   /** The cursor after the last chunk of the feed. */
   feedEnd(): Promise<string>;
@@ -60,7 +62,7 @@ export interface RunChange {
   readonly epoch: number;
   /** How many events the run must have already: 0 for a new one. */
   readonly seq: number;
-  /** How many events `chunk` adds: at least one. */
+  /** How many events `chunk` adds. With none, only the rows change and `chunk` is not kept. */
   readonly count: number;
   readonly chunk: Uint8Array;
   /** Given when `seq` is 0. */
@@ -75,6 +77,8 @@ export interface RunChange {
   readonly interrupts?: readonly InterruptRow[] | undefined;
   /** If given, all the permits that the run now holds or waits for. */
   readonly permits?: readonly Permit[] | undefined;
+  /** They outlast the run. Those that no longer count when a later one is made may be dropped. */
+  readonly grants?: readonly Grant[] | undefined;
   /** The ids of the inbox commands that this change carries out. */
   readonly consumed?: readonly string[] | undefined;
 }
@@ -126,6 +130,13 @@ export interface Permit {
   readonly since: number;
   /** JSON text of the limit, which the store does not read. */
   readonly limit: string;
+}
+
+/** A start that was let through `at` some time, and counts against its key's rate `until` another. */
+export interface Grant {
+  readonly key: string;
+  readonly at: number;
+  readonly until: number;
 }
 
 export interface StoredRecord {

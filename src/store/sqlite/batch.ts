@@ -22,7 +22,7 @@ export type PackedStanding = readonly [status: string, wakeAt: number | null, js
 export type PackedOrigin = readonly [workflow: string, createdAt: number, json: string, ...labels: string[]];
 
 /** What most changes do not have. */
-export type Extras = Pick<RunChange, "key" | "values" | "interrupts" | "permits" | "consumed">;
+export type Extras = Pick<RunChange, "key" | "values" | "interrupts" | "permits" | "grants" | "consumed">;
 
 export function packBatch(changes: readonly RunChange[]): Batch {
   const bytes = new Uint8Array(changes.reduce((size, { chunk }) => size + chunk.length, 0));
@@ -45,10 +45,10 @@ export function packBatch(changes: readonly RunChange[]): Batch {
   return { changes: packed, bytes };
 }
 
-function packExtras({ key, values, interrupts, permits, consumed }: RunChange): Extras | undefined {
-  if (!key && !permits && !values?.length && !interrupts?.length && !consumed?.length) return undefined;
+function packExtras({ key, values, interrupts, permits, grants, consumed }: RunChange): Extras | undefined {
+  if (!key && !permits && !grants && !values?.length && !interrupts?.length && !consumed?.length) return undefined;
   const trimmed = values?.map(({ hash, bytes }) => ({ hash, bytes: withoutPool(bytes) }));
-  return { key, values: trimmed, interrupts, permits, consumed };
+  return { key, values: trimmed, interrupts, permits, grants, consumed };
 }
 
 /** Posting a view copies all of the buffer under it, which for a small Buffer is Node's whole pool. */

@@ -39,7 +39,7 @@ export function journal(db: Connection, runId: string, afterSeq: number): Stored
 }
 
 export function feed(db: Connection, cursor: string): (StoredChunk & { runId: string; cursor: string })[] {
-  if (!/^\d{0,15}$/.test(cursor)) {
+  if (!/^\d{0,15}$/.test(cursor) || Number(cursor) > lastPosition(db)) {
     throw new RegraftError(
       "invalid_request",
       `${JSON.stringify(cursor)} is not a cursor\n  give the cursor of an event, or none to start at the beginning`,

@@ -5,7 +5,7 @@ import { useValue } from "./blobs.ts";
 import type { Cell, Connection } from "./driver.ts";
 import { consume } from "./inbox.ts";
 import { putInterrupt } from "./interrupts.ts";
-import { setPermits } from "./permits.ts";
+import { addGrant, setPermits } from "./permits.ts";
 import { keyOwner } from "./runs.ts";
 import { runSeq } from "./schema.ts";
 import { textList } from "./text.ts";
@@ -64,7 +64,7 @@ export function commit(db: Connection, { changes, bytes }: Batch): Map<number, R
     } else if (standing) {
       db.run(updateStanding, [...standing, num]);
     }
-    chunks.push(num, seq, seq + count, chunk);
+    if (count > 0) chunks.push(num, seq, seq + count, chunk);
     if (extras) writeExtras(db, num, runId, extras);
   }
 
@@ -85,5 +85,6 @@ function writeExtras(db: Connection, num: number, runId: string, extras: Extras)
   for (const value of extras.values ?? []) useValue(db, num, value);
   for (const interrupt of extras.interrupts ?? []) putInterrupt(db, interrupt);
   for (const id of extras.consumed ?? []) consume(db, runId, id);
+  for (const grant of extras.grants ?? []) addGrant(db, grant);
   if (extras.permits) setPermits(db, num, extras.permits);
 }

@@ -43,6 +43,7 @@ export async function openSqliteStore(file: string): Promise<Store> {
     listInterrupts: (filter) => writer.call("listInterrupts", [filter]),
     due: (until, limit, after) => writer.call("due", [until, limit, after]),
     permits: () => writer.call("permits", []),
+    grants: (now) => writer.call("grants", [now]),
     journal: (runId, afterSeq) => writer.call("journal", [runId, afterSeq]),
     feed: (cursor) => scanner().call("feed", [cursor]),
     feedEnd: () => writer.call("feedEnd", []),

@@ -5,7 +5,7 @@ import type { Connection } from "./driver.ts";
 import { inbox, post } from "./inbox.ts";
 import { listInterrupts } from "./interrupts.ts";
 import { listRuns } from "./list-runs.ts";
-import { permits } from "./permits.ts";
+import { grants, permits } from "./permits.ts";
 import { putRecord, records } from "./records.ts";
 import { claim, deleteRun, due, keyOwner, run } from "./runs.ts";
 
@@ -37,6 +37,7 @@ export const operations = {
   keyOwner,
   due,
   permits,
+  grants,
   feed,
   feedEnd,
   value,

@@ -1,4 +1,4 @@
-import type { Permit } from "../store.ts";
+import type { Grant, Permit } from "../store.ts";
 import type { Connection } from "./driver.ts";
 
 /** A run's permits are always replaced together, so they are one row. */
@@ -15,4 +15,15 @@ export function permits(db: Connection): (Permit & { runId: string })[] {
       return list.map((permit) => ({ ...permit, runId }));
     })
     .toSorted((a, b) => a.since - b.since);
+}
+
+export function addGrant(db: Connection, grant: Grant): void {
+  db.run("DELETE FROM grants WHERE until <= ?", [grant.at]);
+  db.run("INSERT INTO grants VALUES (?, ?)", [grant.until, JSON.stringify(grant)]);
+}
+
+export function grants(db: Connection, now: number): Grant[] {
+  return db
+    .all<[string]>("SELECT body FROM grants WHERE until > ? ORDER BY until", [now])
+    .map(([json]): Grant => JSON.parse(json));
 }

@@ -69,6 +69,12 @@ export const migrations: readonly string[] = [
     list TEXT NOT NULL
   ) STRICT;
 
+  CREATE TABLE grants (
+    until REAL NOT NULL,
+    body TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX grants_by_time ON grants (until);
+
   CREATE TABLE inbox (
     position INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL,

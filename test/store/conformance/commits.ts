@@ -19,6 +19,21 @@ export function commitCases(store: () => Store): void {
     expect(await store().run("b")).toBeUndefined();
   });
 
+  it("changes only the rows for a change without events", async () => {
+    await store().commit([start("a")]);
+    await store().commit([next("a", 1, { count: 0, standing: standing("waiting") })]);
+    expect(await store().run("a")).toMatchObject({ seq: 1, status: "waiting" });
+    expect(await store().feed("")).toHaveLength(1);
+  });
+
+  it("keeps a grant until its time, also after its run is deleted", async () => {
+    const [late, early] = [30, 20].map((until) => ({ key: "k\0", at: 10, until }));
+    await store().commit([start("a", { grants: [late!, early!] })]);
+    await store().deleteRun("a", 1);
+    expect(await store().grants(19)).toEqual([early, late]);
+    expect(await store().grants(20)).toEqual([late]);
+  });
+
   it("commits batches of any size", async () => {
     for (const size of [0, 1, 5, 87, 300]) {
       const ids = Array.from({ length: size }, (_, index) => `${size}-${index}`);
