@@ -65,7 +65,8 @@ export function createPerformer({ host, lessons, subscribers, report }: Dependen
   function start(resident: Resident, effect: Dispatch): void {
     const { node, dispatch, within, history } = effect;
     const runId = resident.id;
-    const request = { ...effect, runId, idempotencyKey: `${runId}:${node}` };
+    // A spread into a new object would be the largest single cost of a call here.
+    const request = Object.assign(effect, { runId, idempotencyKey: `${runId}:${node}` });
     const listener = listenerFor(resident, effect);
     const call =
       within === undefined
