@@ -59,12 +59,23 @@ export function assignRanks<V, E>(vertices: readonly Vertex<V, E>[]): Vertex<V, 
 /** Small, so that a vertex put between two others leaves those behind it where they are. */
 const rankStep = 2 ** -20;
 
+function rerank<V, E>(vertex: Vertex<V, E>, rank: number, undo: (() => void)[]): void {
+  const old = vertex.rank;
+  undo.push(() => (vertex.rank = old));
+  vertex.rank = rank;
+}
+
 /**
- * Prepares for an edge by raising the ranks that it would break. If the edge would close a cycle, nothing changes and
+ * Prepares for an edge by moving the ranks that it would break. If the edge would close a cycle, nothing changes and
  * the result is that cycle, from `from` round to `from`. `undo` collects what restores the ranks.
  */
 export function makeRoom<V, E>(from: Vertex<V, E>, to: Vertex<V, E>, undo: (() => void)[]): Vertex<V, E>[] | undefined {
   if (from.rank < to.rank) return undefined;
+  if (from.incoming.length === 0 && from !== to) {
+    // Nothing leads to it, so it can move ahead instead, however much lies behind `to`.
+    rerank(from, to.rank - rankStep, undo);
+    return undefined;
+  }
   const cameFrom = new Map<Vertex<V, E>, Vertex<V, E> | undefined>([[to, undefined]]);
   for (const vertex of cameFrom.keys()) {
     if (vertex === from) {
@@ -76,11 +87,7 @@ export function makeRoom<V, E>(from: Vertex<V, E>, to: Vertex<V, E>, undo: (() =
       if (next.rank <= from.rank && !cameFrom.has(next)) cameFrom.set(next, vertex);
     }
   }
-  for (const vertex of cameFrom.keys()) {
-    const old = vertex.rank;
-    undo.push(() => (vertex.rank = old));
-    vertex.rank = from.rank + (vertex.outgoing.length === 0 ? rankStep : 0);
-  }
+  for (const vertex of cameFrom.keys()) rerank(vertex, from.rank + (vertex.outgoing.length === 0 ? rankStep : 0), undo);
   return undefined;
 }
 
