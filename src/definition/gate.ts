@@ -21,6 +21,8 @@ export function buildGate(spec: GateSpec, notify: Step | undefined, site: Site):
     if (timeout === undefined) {
       complain(site, ["on_timeout"], "on_timeout: escalate needs a timeout", "add one, such as timeout: 1h");
     }
+  } else if (spec.on_timeout !== undefined && spec.timeout === undefined) {
+    complain(site, ["on_timeout"], "on_timeout is never used", "add a timeout, such as timeout: 1h, or remove it");
   } else if (spec.escalate_to !== undefined) {
     complain(site, ["escalate_to"], "escalate_to is never used", "add on_timeout: escalate, or remove it");
   }

@@ -1,5 +1,6 @@
 import { refuseFile } from "../model/errors.ts";
 import { isObject, type JsonObject } from "../model/json.ts";
+import { referencesOf } from "../model/references.ts";
 import type { Step } from "../model/workflow.ts";
 import { toProblems, type Finding } from "./findings.ts";
 import { overlay, targetKeys, type StepSpec } from "./shape/step.ts";
@@ -82,13 +83,4 @@ function layOver(step: Step, fields: JsonObject, site: Site): Step {
     source: { ...Object.fromEntries(Object.entries(step.source).filter(([key]) => !dropped.includes(key))), ...spec },
   };
   return withReplacementChecked({ ...result, references: referencesOf(result) }, spec, site);
-}
-
-function referencesOf(step: Step): string[] {
-  const readers = [
-    [step.when, step.input, step.config, step.forEach, step.repeat?.until, step.limit?.key],
-    step.dependsOn.map((edge) => edge.when),
-    step.gates.flatMap((gate) => [gate.message, gate.payload, gate.notify?.input, gate.notify?.config]),
-  ];
-  return distinct(readers.flat().flatMap((reader) => reader?.references.steps ?? [])).filter((id) => id !== step.id);
 }

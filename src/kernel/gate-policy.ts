@@ -1,10 +1,13 @@
-import { ancestors, descendants, isAncestor } from "../graph/dag.ts";
+import { ancestors, descendants } from "../graph/dag.ts";
 import { RegraftError } from "../model/errors.ts";
+import { canonicalText } from "../model/json.ts";
 import type { Step } from "../model/workflow.ts";
 import type { Change } from "./reshape.ts";
 import type { Link, Node, Place } from "./state/node.ts";
 
 // What only an admin may do to a graph: anything that lets a step run although a gate before it has not approved.
+// There are two ways to do that. A step can be taken from behind the gate, or the gated step can be made to end
+// without being asked and without blocking its successors.
 
 const isUnpassed = ({ step, status, approval, skipReason }: Node): boolean =>
   step.gates.length > 0 &&
@@ -12,26 +15,37 @@ const isUnpassed = ({ step, status, approval, skipReason }: Node): boolean =>
   skipReason !== "disabled" &&
   approval?.passed !== step.gates.length;
 
-function gateAmong(first: Place, rest: (place: Place) => Set<Place>): Node | undefined {
-  return [first, ...rest(first)].find((place) => isUnpassed(place.value))?.value;
+/** The unpassed gates whose rejection would block one of these edges. A `run_if: always` step passes no block on. */
+function gatesBehind(edges: readonly Link[]): Node[] {
+  const places = new Set(edges.map((edge) => edge.from));
+  for (const { value, incoming } of places) {
+    if (value.step.runIf !== "always" && value.status !== "completed")
+      for (const { from } of incoming) places.add(from);
+  }
+  return [...places].map((place) => place.value).filter(isUnpassed);
+}
+
+/** The first unpassed gate at or after a node. */
+function gateFrom(node: Node): Node | undefined {
+  return isUnpassed(node) ? node : [...descendants(node.place)].find((place) => isUnpassed(place.value))?.value;
 }
 
 function refuse(gate: Node | undefined, what: string): void {
-  if (gate)
-    throw new RegraftError(
-      "gate_protected",
-      `${what} would get round the gate of "${gate.key}", which takes the admin scope`,
-    );
+  if (!gate) return;
+  throw new RegraftError(
+    "gate_protected",
+    `${what} would get round the gate of "${gate.key}", which takes the admin scope`,
+  );
 }
 
 /** The fields by which a step can end without running, and without blocking its successors. */
 const evasions = ["when", "disabled", "for_each", "items_from", "continue_on_error"];
 
-function gainsEvasion(old: Step, step: Step): string | undefined {
-  if (step.runIf === "all" && old.runIf !== "all") return "run_if";
-  return evasions.find(
-    (field) => step.source[field] && JSON.stringify(step.source[field]) !== JSON.stringify(old.source[field]),
-  );
+function gainedEvasion(old: Step, step: Step): string | undefined {
+  // An input that cannot be rendered fails a step before its gate is asked.
+  if (step.gates.length > 0 && step.continueOnError) return "continue_on_error";
+  const textOf = ({ source }: Step, field: string): string => canonicalText(source[field] ?? null);
+  return evasions.find((field) => step.source[field] && textOf(step, field) !== textOf(old, field));
 }
 
 const mayBePassedOver = ({ value: { step, status, skipReason }, incoming }: Place): boolean =>
@@ -39,47 +53,71 @@ const mayBePassedOver = ({ value: { step, status, skipReason }, incoming }: Plac
   (status !== "completed" &&
     Boolean(step.when ?? step.itemsFrom ?? incoming.some(({ data }) => data.when ?? data.predicate)));
 
-function mayBeDead({ data, from }: Link): boolean {
-  if (data.when ?? data.predicate ?? data.branch !== undefined) return true;
-  return from.value.status !== "completed" && [from, ...ancestors(from)].some(mayBePassedOver);
+const mayBeUntaken = (place: Place): boolean =>
+  place.value.status !== "completed" && [place, ...ancestors(place)].some(mayBePassedOver);
+
+const mayBeDead = ({ data, from }: Link): boolean =>
+  Boolean(data.when ?? data.predicate ?? data.branch !== undefined) || mayBeUntaken(from);
+
+/** Whether these edges could leave a step skipped as not taken. */
+function mayBeBypassed({ runIf }: Step, edges: readonly Link[]): boolean {
+  if (runIf === "always" || edges.length === 0) return false;
+  return runIf === "all" ? edges.some(mayBeDead) : edges.every(mayBeDead);
 }
 
-/** Whether the edges that a step now has could leave it skipped as not taken. */
-function mayBeBypassed({ incoming, value: { step } }: Place): boolean {
-  if (step.runIf === "always" || incoming.length === 0) return false;
-  return step.runIf === "all" ? incoming.some(mayBeDead) : incoming.every(mayBeDead);
+function checkReplacement(old: Step, node: Node): void {
+  const { step, key, place } = node;
+  const evasion = gainedEvasion(old, step);
+  if (evasion) refuse(gateFrom(node), `${evasion} on "${key}"`);
+  if (step.runIf === old.runIf) return;
+  const what = `run_if: ${step.runIf} on "${key}"`;
+  if (mayBeBypassed(step, place.incoming)) refuse(gateFrom(node), what);
+  if (step.runIf === "always") refuse(gatesBehind(place.incoming)[0], what);
+  else if (old.runIf === "all") refuse(gatesBehind(place.incoming.filter(mayBeDead))[0], what);
 }
 
-/** Checks one change, which has just been made to the graph. */
-export function protectGates(change: Change): void {
+function checkNewEdge(edge: Link, isFresh: boolean): void {
+  const { from, to } = edge;
+  const { step } = to.value;
+  const others = to.incoming.filter((other) => other !== edge);
+  if (to.outgoing.length > 0 && (others.length === 0 || step.runIf === "all") && mayBeDead(edge))
+    refuse(gateFrom(to.value), `an edge from "${from.value.key}", which may not be taken,`);
+  // A step that would be skipped along with a gate that is not taken would now run, with nobody asked.
+  if (!isFresh && step.runIf === "any" && mayBeBypassed(step, others))
+    refuse(
+      gatesBehind(others).find(({ place }) => mayBeUntaken(place)),
+      `a second way into "${to.value.key}"`,
+    );
+}
+
+function checkLostEdge(edge: Link): void {
+  const { from, to } = edge;
+  const what = `removing the edge from "${from.value.key}" to "${to.value.key}"`;
+  if (from.value.step.gates.length > 0) refuse(from.value, what);
+  const kept = new Set(gatesBehind(to.incoming));
+  const lost = gatesBehind([edge]).find((gate) => !kept.has(gate));
+  refuse(lost, what);
+  if (mayBeBypassed(to.value.step, to.incoming)) refuse(gateFrom(to.value), what);
+}
+
+/**
+ * Checks one change by a mutation or a recovery handler. An edge has just been made or cut, and a removed node still
+ * has its edges. `fresh` holds the places that the same mutation added, which no gate has ever held.
+ */
+export function protectGates(change: Change, fresh: Set<Place> = new Set()): void {
   switch (change.kind) {
     case "added":
-      return;
-    case "removed":
-      return refuse(change.node.step.gates.length > 0 ? change.node : undefined, "removing it");
-    case "replaced": {
-      const { old, node } = change;
-      const evasion = gainsEvasion(old.step, node.step);
-      if (evasion) refuse(gateAmong(node.place, descendants), `${evasion} on "${node.key}"`);
-      if (node.step.runIf !== "always" || old.step.runIf === "always") return;
-      return refuse(
-        [...ancestors(node.place)].find((place) => isUnpassed(place.value))?.value,
-        `run_if: always on "${node.key}"`,
-      );
+      return void fresh.add(change.node.place);
+    case "removed": {
+      // A step that is taken from behind a gate could be added again in front of it.
+      const { node } = change;
+      return refuse(node.step.gates.length > 0 ? node : gatesBehind(node.place.incoming)[0], `removing "${node.key}"`);
     }
-    case "linked": {
-      const { from, to } = change.edge;
-      const decisive = to.outgoing.length > 0 && (to.incoming.length === 1 || to.value.step.runIf === "all");
-      if (decisive && mayBeDead(change.edge))
-        refuse(gateAmong(to, descendants), `an edge from "${from.value.key}", which may not be taken,`);
-      return;
-    }
-    case "unlinked": {
-      const { from, to } = change.edge;
-      const what = `removing the edge from "${from.value.key}" to "${to.value.key}"`;
-      if (from.value.step.gates.length > 0) refuse(from.value, what);
-      refuse([...ancestors(from)].find((place) => isUnpassed(place.value) && !isAncestor(place, to))?.value, what);
-      if (mayBeBypassed(to)) refuse(gateAmong(to, descendants), what);
-    }
+    case "replaced":
+      return checkReplacement(change.old.step, change.node);
+    case "linked":
+      return checkNewEdge(change.edge, fresh.has(change.edge.to));
+    case "unlinked":
+      return checkLostEdge(change.edge);
   }
 }

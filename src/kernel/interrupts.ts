@@ -94,7 +94,9 @@ function refuseVoter(run: Run, interrupt: Interrupt, { name, groups }: Actor, ap
   }
 }
 
-function refuseData({ gate, input }: Interrupt, data: Json | undefined): void {
+/** An approval's data, with its schema's defaults. Throws if it does not fit. */
+function acceptData({ gate, input }: Interrupt, data: Json | undefined): Json | undefined {
+  const { schema } = gate;
   if (gate.choices) {
     const { choices } = questionOf(input);
     if (data === undefined || (choices.length > 0 && !choices.includes(asText(data)))) {
@@ -106,8 +108,12 @@ function refuseData({ gate, input }: Interrupt, data: Json | undefined): void {
       );
     }
   }
-  const problem = gate.schema?.check(gate.schema.withDefaults(data ?? null));
+  if (!schema) return data;
+  // No data at all is as good as an empty map, where null is not what the schema takes.
+  const given = schema.withDefaults(data ?? (schema.check(schema.withDefaults(null)) ? {} : null));
+  const problem = schema.check(given);
   if (problem) throw new RegraftError("invalid_answer", `the answer's data does not fit its schema: ${problem}`);
+  return given;
 }
 
 export function onAnswer(turn: Turn, id: string, actor: Actor, { approved, feedback, data }: GivenAnswer): void {
@@ -124,10 +130,9 @@ export function onAnswer(turn: Turn, id: string, actor: Actor, { approved, feedb
     throw new RegraftError("interrupt_settled", `it is too late: the time for ${id} has run out`);
   }
   refuseVoter(turn.run, interrupt, actor, approved);
-  if (approved) refuseData(interrupt, data);
-  const given = approved && gate.schema ? gate.schema.withDefaults(data ?? null) : data;
-  const recorded =
-    given === undefined ? undefined : textPayload(toText(given, "the answer's data", turn.around.limits));
+  // The limits come first, so that no schema is made to walk a value that is past them.
+  if (data !== undefined) toText(data, "the answer's data", turn.around.limits);
+  const recorded = payload(approved ? acceptData(interrupt, data) : data);
   emit(turn, node, { case: "interruptAnswered", value: { id, by: actor.name, approved, feedback, data: recorded } });
   const alike = interrupt.votes.filter((vote) => vote.approved === approved).length;
   if (alike >= (approved ? gate.quorum : gate.rejectQuorum))

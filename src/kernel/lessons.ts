@@ -9,11 +9,13 @@ const cut = (text: string, length: number): string =>
 
 /** A message without the parts that differ between occurrences of one fault. Statuses such as 429 stay. */
 export function patternOf(message: string): string {
-  return cut(message, 300)
+  const pattern = cut(message, 2000)
     .replace(/"[^"\n]*"|`[^`\n]*`|(?<!\w)'[^'\n]*'/g, "<text>")
     .replace(/\b(?=[\da-f-]*\d)[\da-f][\da-f-]{7,}\b/gi, "<id>")
     .replace(/\d+(\.\d+)?/g, (number) => (/^[45]\d\d$/.test(number) ? number : "<n>"))
     .replace(/\s+/g, " ");
+  // Cut last, or ids of different lengths would move the place of the cut.
+  return cut(pattern, 300);
 }
 
 /** What one failed attempt teaches. The host has masked the fault, and the recorded input holds no secret. */

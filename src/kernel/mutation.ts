@@ -1,48 +1,17 @@
-import { descendants, isAncestor } from "../graph/dag.ts";
 import { RegraftError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { hasEnded } from "../model/views.ts";
 import { refuseIfFull } from "./containers.ts";
 import { protectGates } from "./gate-policy.ts";
 import { withdraw } from "./interrupts.ts";
+import { checkResult, protectPast } from "./mutation-checks.ts";
 import type { GivenMutation } from "./protocol.ts";
-import { checkStep, checkWorkflow } from "./requirements.ts";
 import { type Change, reshape } from "./reshape.ts";
-import type { Node } from "./state/node.ts";
+import type { Place } from "./state/node.ts";
 import type { QueuedMutation, Run } from "./state/run.ts";
 import type { Scope } from "./state/scope.ts";
 import { emit, faultOf, type Turn } from "./turn.ts";
 import { payload, toFailure } from "./wire.ts";
-
-/** Refuses unless each of the steps that a node reads is one of its ancestors. */
-export function checkReferences(node: Node, references: readonly string[]): void {
-  for (const id of references) {
-    const place = node.scope.names.get(id);
-    if (place === node.place || (place && isAncestor(place, node.place))) continue;
-    const advice = place ? `add an edge from "${id}" to it` : "there is no such step";
-    throw new RegraftError(
-      "not_an_ancestor",
-      `step "${node.key}" uses "${id}", which would not be one of its ancestors; ${advice}`,
-    );
-  }
-}
-
-function checkReads(node: Node): void {
-  if (node.current && node.status !== "completed")
-    checkReferences(node, [...node.step.references, ...(node.step.itemsFrom ?? [])]);
-}
-
-/** What can only be judged once every operation has been made. */
-function checkResult(turn: Turn, change: Change): void {
-  if (change.kind === "added" || change.kind === "replaced") {
-    checkReads(change.node);
-    for (const nested of checkStep(turn.around, change.node.step)) checkWorkflow(turn.around, nested);
-  } else if (change.kind === "linked") {
-    checkReferences(change.edge.to.value, change.edge.data.when?.references.steps ?? []);
-  } else if (change.kind === "unlinked" && !isAncestor(change.edge.from, change.edge.to)) {
-    for (const place of [change.edge.to, ...descendants(change.edge.to)]) checkReads(place.value);
-  }
-}
 
 /** Makes a mutation, on top of `earlier` ones, and takes it all back. Throws the refusal, or gives the changes that it would make. */
 function tryOut(
@@ -55,27 +24,36 @@ function tryOut(
   const undo: (() => void)[] = [];
   const changes: Change[] = [];
   let gated = scope.gated;
+  const fresh = new Set<Place>();
   const changed = (change: Change): void => {
     changes.push(change);
     gated ||= "node" in change && change.node.step.gates.length > 0;
-    if (gated && !admin) protectGates(change);
+    if (!admin && (gated || change.kind === "added")) protectGates(change, fresh);
   };
+  const takeBack = (from: number): void =>
+    undo
+      .splice(from)
+      .toReversed()
+      .forEach((step) => step());
   try {
     for (const queued of earlier) {
+      const mark = undo.length;
       try {
         for (const operation of library.operations(queued.operations))
-          reshape({ ...queued, undo, changed: () => {} }, operation);
+          reshape({ ...queued, undo, vet: protectPast, changed: () => {} }, operation);
       } catch (error) {
         // It no longer fits, which its own checkpoint will report.
         faultOf(error);
+        takeBack(mark);
       }
     }
-    for (const operation of library.operations(operations)) reshape({ scope, admin, undo, changed }, operation);
+    const edit = { scope, admin, undo, vet: protectPast, changed };
+    for (const operation of library.operations(operations)) reshape(edit, operation);
     for (const change of changes) checkResult(turn, change);
     refuseIfFull(turn, changes.filter((change) => change.kind === "added" || change.kind === "replaced").length);
     return changes;
   } finally {
-    for (const step of undo.toReversed()) step();
+    takeBack(0);
   }
 }
 
@@ -106,10 +84,20 @@ function refuseIfOver(run: Run, { owner, kind }: Scope): void {
 }
 
 /** Applies a mutation as a whole, queues it for the next checkpoint, or refuses it and changes nothing. */
-export function mutate(turn: Turn, scope: Scope, mutation: GivenMutation): Json {
+export function mutate(
+  turn: Turn,
+  scope: Scope,
+  mutation: GivenMutation & { expectedVersion?: number | undefined },
+): Json {
   const { run } = turn;
   refuseIfOver(run, scope);
   const earlier = run.extras?.queued.filter((queued) => queued.scope === scope) ?? [];
+  if (earlier.length > 0 && mutation.expectedVersion !== undefined) {
+    throw new RegraftError(
+      "version_conflict",
+      `another change to version ${run.graphVersion} waits for its checkpoint; read the graph again after that`,
+    );
+  }
   const queued = earlier.length > 0 || (scope.workflow.applyMode === "checkpoint" && run.root.executing > 0);
   if (queued) {
     tryOut(turn, scope, mutation, earlier);

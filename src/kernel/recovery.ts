@@ -1,12 +1,14 @@
 import type { Fault } from "../model/calls.ts";
 import { parseDuration } from "../model/duration.ts";
 import { RegraftError } from "../model/errors.ts";
-import { asText, fromText, isObject, type Json, type JsonObject } from "../model/json.ts";
+import { asText, canonicalText, fromText, isObject, type Json, type JsonObject } from "../model/json.ts";
 import type { Strategy } from "../model/workflow.ts";
+import { refuseIfFull } from "./containers.ts";
 import { failNode } from "./failure.ts";
+import { successorOf } from "./fold/membership.ts";
+import { protectGates } from "./gate-policy.ts";
 import { distil } from "./lessons.ts";
-import { checkReferences } from "./mutation.ts";
-import { checkStep } from "./requirements.ts";
+import { checkNeeds, checkReads, sparesOf } from "./mutation-checks.ts";
 import { type Node, troubleOf, wholeOf } from "./state/node.ts";
 import { workflowScopeOf } from "./state/scope.ts";
 import { consult, emit, faultOf, type Turn } from "./turn.ts";
@@ -18,7 +20,6 @@ interface Choice {
   readonly reason: string;
   readonly delay?: number;
   readonly replacement?: JsonObject | undefined;
-  readonly declared?: boolean;
 }
 
 const giveUp = (reason: string): Choice => ({ strategy: "fail_fast", reason });
@@ -43,7 +44,7 @@ function policyChoice(node: Node, fault: Fault, round: number): Choice | undefin
     );
   if (handler) return undefined;
   if (strategy === "retry" && fault.permanent) return giveUp("the error is permanent, so a retry cannot help");
-  return { strategy, reason: `the recovery policy says ${strategy}`, delay, replacement, declared: true };
+  return { strategy, reason: `the recovery policy says ${strategy}`, delay, replacement };
 }
 
 export function askHandler(turn: Turn, node: Node): void {
@@ -79,7 +80,9 @@ function readAnswer(node: Node, answer: Json): Choice {
     delay === undefined
       ? node.step.recovery?.delay
       : (parseDuration(asText(delay)) ?? refuse('delay must be a duration such as "5s"'));
-  const own = agent === undefined ? replacement : { ...replacement, agent_type: agent };
+  // The policy is not the handler's to change, or it could lift the cap on its own rounds.
+  const { recovery_policy: _, ...changes } = replacement ?? {};
+  const own = agent === undefined ? replacement && changes : { ...changes, agent_type: agent };
   const fields = own ?? node.step.recovery?.replacement;
   if (strategy === "replace_node" && !fields) return refuse("replace_node needs replacement or replacement_agent");
   return {
@@ -87,7 +90,6 @@ function readAnswer(node: Node, answer: Json): Choice {
     reason: asText(reason) || "the handler chose it",
     delay: wait ?? 0,
     replacement: fields,
-    declared: !own,
   };
 }
 
@@ -97,22 +99,46 @@ export function onHandlerAnswer(turn: Turn, node: Node, answer: Json, error: str
   let choice: Choice;
   try {
     choice = readAnswer(node, answer);
-    if (choice.strategy === "replace_node" && choice.replacement) {
-      const step = turn.run.library.overlay(node.step, choice.replacement);
-      checkStep(turn.around, step);
-      checkReferences(wholeOf(node), step.references);
-    }
   } catch (refusal) {
     choice = giveUp(`the answer of ${handler} cannot be used: ${faultOf(refusal).message}`);
   }
   decide(turn, node, choice);
 }
 
+/** Whether the workflow itself has this replacement for a node, as opposed to a handler or a mutation. */
+function isDeclared({ run }: Turn, node: Node, fields: JsonObject): boolean {
+  const { step, scope } = wholeOf(node);
+  if (fields !== node.step.recovery?.replacement) return false;
+  if (!scope.mutated) return true;
+  const written = scope.workflow.steps.find(({ id }) => id === step.id);
+  const wanted = canonicalText(fields);
+  return (
+    written !== undefined && sparesOf(run.library, written).some((spare) => canonicalText(spare.fields) === wanted)
+  );
+}
+
+/** Refuses a replacement that could not run, or that a mutation by a step could not make either. */
+function checkReplacement(turn: Turn, node: Node, fields: JsonObject, declared: boolean): void {
+  refuseIfFull(turn, 1);
+  if (declared) return;
+  const step = turn.run.library.overlay(node.step, fields);
+  checkNeeds(turn, step);
+  checkReads(turn, wholeOf(node), step);
+  if (node.scope.gated) protectGates({ kind: "replaced", old: node, node: successorOf(node, node.key, step) });
+}
+
 function decide(turn: Turn, node: Node, choice: Choice, fault = troubleOf(node).fault): void {
-  const { strategy, reason, declared = false } = choice;
+  const { strategy, reason } = node.current ? choice : giveUp("a mutation has replaced or removed it");
+  const fields = strategy === "replace_node" ? choice.replacement : undefined;
+  const declared = fields !== undefined && isDeclared(turn, node, fields);
+  try {
+    if (fields) checkReplacement(turn, node, fields, declared);
+  } catch (refusal) {
+    return decide(turn, node, giveUp(`the replacement cannot be used: ${faultOf(refusal).message}`), fault);
+  }
   const delay = Math.max(choice.delay ?? 0, strategy === "retry" ? (fault?.retryAfterMs ?? 0) : 0);
-  const until = strategy === "retry" || (strategy === "replace_node" && delay > 0) ? turn.at + delay : 0;
-  const replacement = strategy === "replace_node" ? payload(choice.replacement) : undefined;
-  emit(turn, node, { case: "stepRecoveryDecided", value: { strategy, reason, until, replacement, declared } });
+  const until = strategy === "retry" || (fields && delay > 0) ? turn.at + delay : 0;
+  const value = { strategy, reason, until, replacement: payload(fields), declared };
+  emit(turn, node, { case: "stepRecoveryDecided", value });
   if (strategy !== "retry") failNode(turn, node, fault ?? { code: "internal", message: reason });
 }

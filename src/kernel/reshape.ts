@@ -1,7 +1,6 @@
 import { findEdge, link, makeRoom, unlink } from "../graph/dag.ts";
 import { RegraftError } from "../model/errors.ts";
 import { didYouMean } from "../model/suggest.ts";
-import { hasEnded } from "../model/views.ts";
 import type { Dependency, Operation, Step } from "../model/workflow.ts";
 import { successorOf } from "./fold/membership.ts";
 import { type Link, Node, type Place } from "./state/node.ts";
@@ -13,12 +12,16 @@ export type Change =
   | { readonly kind: "replaced"; readonly old: Node; readonly node: Node }
   | { readonly kind: "linked" | "unlinked"; readonly edge: Link };
 
+export type Intent = "remove" | "replace" | "gain" | "lose";
+
 /** A mutation in progress. It is first tried and undone, and then made for good when its event is folded. */
 export interface Edit {
   readonly scope: Scope;
   readonly admin: boolean;
   /** Collects what takes each change back, to be called last first. */
   readonly undo: (() => void)[];
+  /** May refuse what is about to be done to a node. The fold has none, since it changes nodes' states as it goes. */
+  readonly vet?: (node: Node, intent: Intent) => void;
   changed(change: Change): void;
 }
 
@@ -50,13 +53,22 @@ function find({ scope }: Edit, id: string): Place {
   throw new RegraftError("unknown_node", `the graph has no step "${id}"${didYouMean(id, known)}`);
 }
 
+/** A name can lead to a step that took over under another id, and then its last bearer is further back. */
+function lastGeneration({ nodes }: Scope, key: string, { value }: Place): number {
+  return (value.key === key ? value : nodes.findLast((node) => node.key === key && !node.removed))?.generation ?? 0;
+}
+
+/** A workflow's `memory` holds for the steps that join it later, too. */
+function asMemberOf({ workflow }: Scope, step: Step): Step {
+  return workflow.definition.document["memory"] ? { ...step, remembers: true } : step;
+}
+
 /** Gives a node its name. One that a removed node had is free again, in a new generation. */
 function name({ scope, undo }: Edit, node: Node): void {
   const before = scope.names.get(node.key);
-  if (before === node.place) return;
-  if (lookUp(scope, node.key))
+  if (before !== node.place && lookUp(scope, node.key))
     throw new RegraftError("duplicate_id", `the graph already has a step "${node.key}"; choose another id`);
-  if (before) node.generation = before.value.generation + 1;
+  if (before) node.generation = lastGeneration(scope, node.key, before) + 1;
   scope.names.set(node.key, node.place);
   undo.push(() => (before ? scope.names.set(node.key, before) : scope.names.delete(node.key)));
 }
@@ -77,33 +89,14 @@ function dependOn(edit: Edit, node: Node): void {
 }
 
 function addNode(edit: Edit, step: Step): void {
-  const node = new Node(edit.scope, "step", step.id, step);
+  const node = new Node(edit.scope, "step", step.id, asMemberOf(edit.scope, step));
   name(edit, node);
   edit.changed({ kind: "added", node });
   dependOn(edit, node);
 }
 
-/** The past is fixed: a result stands, and so does a decision that successors have gone by. */
-function refuseIfSettled(node: Node, verb: string): void {
-  if (node.status !== "completed" && (node.status !== "skipped" || node.skipReason === "blocked")) return;
-  const fate = node.status === "completed" ? "has completed" : `was skipped as ${node.skipReason}`;
-  throw new RegraftError(
-    "step_started",
-    `step "${node.key}" ${fate}, so it cannot be ${verb}; fork the run to do it again`,
-  );
-}
-
-function refuseIfStarted(node: Node, verb: string): void {
-  refuseIfSettled(node, "given other dependencies");
-  if (node.attempts === 0 || (verb === "lose" && hasEnded(node.status))) return;
-  throw new RegraftError(
-    "step_started",
-    `step "${node.key}" has already started, so it cannot ${verb} a dependency; replace it instead`,
-  );
-}
-
 function removeNode(edit: Edit, node: Node): void {
-  refuseIfSettled(node, "removed");
+  edit.vet?.(node, "remove");
   const dependents = node.place.outgoing.slice(0, 5).map(({ to }) => `"${to.value.key}"`);
   if (dependents.length > 0) {
     throw new RegraftError(
@@ -128,8 +121,9 @@ function withGates(old: Step, step: Step, admin: boolean): Step {
 }
 
 function replaceNode(edit: Edit, old: Node, step: Step, namedAs: string): void {
-  refuseIfSettled(old, "replaced");
-  const node = successorOf(old, step.id === namedAs ? old.key : step.id, withGates(old.step, step, edit.admin));
+  edit.vet?.(old, "replace");
+  const key = step.id === namedAs ? old.key : step.id;
+  const node = successorOf(old, key, asMemberOf(edit.scope, withGates(old.step, step, edit.admin)));
   name(edit, node);
   node.place.value = node;
   edit.undo.push(() => (node.place.value = old));
@@ -145,7 +139,7 @@ function addEdge(edit: Edit, from: Place, to: Place, dependency: Dependency): vo
     const shown = cycle.length > 12 ? [...cycle.slice(0, 6), "…", ...cycle.slice(-5)] : cycle;
     throw new RegraftError("cycle", `an edge from ${label} would make a cycle: ${shown.join(" → ")}`);
   }
-  refuseIfStarted(to.value, "gain");
+  edit.vet?.(to.value, "gain");
   const edge = link(from, to, dependency);
   edit.undo.push(() => unlink(edge));
   edit.changed({ kind: "linked", edge });
@@ -159,6 +153,6 @@ function cut(edit: Edit, edge: Link): void {
 function removeEdge(edit: Edit, from: Place, to: Place): void {
   const edge = findEdge(from, to);
   if (!edge) throw new RegraftError("unknown_edge", `there is no edge from "${from.value.key}" to "${to.value.key}"`);
-  refuseIfStarted(to.value, "lose");
+  edit.vet?.(to.value, "lose");
   cut(edit, edge);
 }

@@ -6,6 +6,7 @@ import { extrasOf, type Run, visit } from "../state/run.ts";
 import type { Scope } from "../state/scope.ts";
 import { read } from "../wire.ts";
 import { enrol, leave, release, reopen, succeed } from "./membership.ts";
+import { abandonInside } from "./resume.ts";
 
 export function queued(run: Run, scope: Scope, event: GraphMutated): void {
   extrasOf(run).queued.push({ scope, operations: read(run, event.operations), by: event.by, admin: event.admin });
@@ -34,13 +35,12 @@ function account(run: Run, change: Change, at: number): void {
       const { node } = change;
       node.scope.removals++;
       node.scope.failed?.delete(node);
-      visit(run, node);
       if (!hasEnded(node.status)) leave(run, node.scope);
-      return;
+      return retire(run, node);
     }
     case "replaced":
       succeed(run, change.old, change.node);
-      visit(run, change.old);
+      retire(run, change.old);
       return unblockAfter(run, change.node);
     case "linked":
     case "unlinked": {
@@ -51,8 +51,15 @@ function account(run: Run, change: Change, at: number): void {
   }
 }
 
+function retire(run: Run, node: Node): void {
+  if (!hasEnded(node.status)) visit(run, node);
+  else if (!node.inner?.lingering) abandonInside(node);
+}
+
 /** A node whose edges have changed is decided afresh. Its open interrupt was withdrawn before the change. */
 function decideAgain(run: Run, node: Node, at: number): void {
+  // Its input may change with its edges, and what it inherited covers only the input that it had.
+  if (node.approval?.inherited) node.approval = undefined;
   if (node.skipReason === "blocked") {
     reopen(run, node);
     return unblockAfter(run, node);

@@ -27,15 +27,30 @@ export function reopens(node: Node): boolean {
 export function resumed(run: Run, event: WorkflowResumed, at: number): void {
   run.ended = run.fault = undefined;
   run.paused = false;
-  run.budget = toBudget(event.budget) ?? run.budget;
+  if (event.budget) run.budget = { ...run.budget, ...toBudget(event.budget) };
   reopenScopes(run, run.root, { at, latest: event.latest, newBudget: event.budget !== undefined });
 }
 
+/** Ends, with no event, what is unfinished inside a container that will never go on in that scope. */
+export function abandonInside(container: Node): void {
+  const nodes = [container];
+  for (const node of nodes) {
+    if (node !== container && !hasEnded(node.status)) node.status = "cancelled";
+    for (const part of node.inner?.nodes ?? []) nodes.push(part);
+  }
+}
+
+function startAfresh(node: Node): void {
+  abandonInside(node);
+  node.inner = undefined;
+}
+
+/** `first` has stopped, and so has each scope that is closing or whose owner is reopened. The rest were only paused. */
 function reopenScopes(run: Run, first: Scope, how: Resumption): void {
-  const scopes = [first];
-  for (const scope of scopes) {
-    if (scope.calls && scope.owner) shelveCalls(run, scope.owner, scope.calls, how);
-    else for (const node of scope.nodes) if (reopens(node)) reopen(run, node);
+  const scopes = new Map([[first, true]]);
+  for (const [scope, stopped] of scopes) {
+    if (!scope.calls) for (const node of scope.nodes) if (reopens(node)) reopen(run, node);
+    if (scope.calls && scope.owner && (stopped || scope.closing)) shelveCalls(run, scope.owner, scope.calls, how);
     if (scope.closing) scope.workedFor = 0;
     scope.closing = undefined;
     scope.forced = false;
@@ -43,8 +58,9 @@ function reopenScopes(run: Run, first: Scope, how: Resumption): void {
     for (const node of scope.nodes) {
       if (hasEnded(node.status)) continue;
       visit(run, node);
+      const reopened = node.status === "pending";
       const inner = goOnInside(node);
-      if (inner) scopes.push(inner);
+      if (inner) scopes.set(inner, reopened);
     }
   }
 }
@@ -52,7 +68,7 @@ function reopenScopes(run: Run, first: Scope, how: Resumption): void {
 /** A reopened container goes on in its old scope, unless it must first wait for steps that run again. */
 function goOnInside(node: Node): Scope | undefined {
   if (node.status !== "pending" || !node.inner) return node.inner;
-  if (node.unmet > 0) return (node.inner = undefined);
+  if (node.unmet > 0) return void startAfresh(node);
   node.status = "running";
   node.admitted = true;
   return node.inner;
@@ -103,7 +119,8 @@ export function revive(run: Run, node: Node, call: CallRecord, at: number): void
 
 /** Gives an unfinished node a newer step. What it has done inside is kept if that is still what the step would do. */
 function adopt(node: Node, step: Step): void {
-  const decisive = node.layer === "work" ? ["input", "config"] : [];
+  // A gate is asked before a scope opens, so a new one needs a new scope.
+  const decisive = node.layer === "work" ? ["input", "config", ...(step.gates.length > 0 ? ["interrupt"] : [])] : [];
   const outline = ({ target, repeat, source }: Step): string =>
     canonicalText([
       target.kind,
@@ -111,7 +128,7 @@ function adopt(node: Node, step: Step): void {
       !repeat,
       ...["for_each", "items_from", ...decisive].map((key) => source[key] ?? null),
     ]);
-  if (outline(step) !== outline(node.step)) node.inner = undefined;
+  if (outline(step) !== outline(node.step)) startAfresh(node);
   node.step = step;
   if (node.approval?.inherited) node.approval = undefined;
   if (step.gates.length > 0) node.scope.gated = true;
@@ -123,6 +140,8 @@ function drop(node: Node): void {
   node.removed = true;
   node.scope.removals++;
   node.scope.failed?.delete(node);
+  if (!hasEnded(node.status)) node.status = "cancelled";
+  abandonInside(node);
 }
 
 function recount(scope: Scope): void {
@@ -159,7 +178,15 @@ export function forked(run: Run, event: WorkflowStarted): void {
     drop(old);
     if (!renew) continue;
     old.place.value = new Node(root, "step", old.key, old.step, old.place);
+    // The earlier generations of a step go with it only if it is run again from the start.
+    if (!again.has(old.place)) old.place.value.generation = old.generation;
     enrol(run, old.place.value);
+  }
+  for (const node of run.nodes) {
+    // An approval is for one run. Otherwise each fork could repeat the step on the strength of it.
+    if (!node.approval || !(reopens(node) || (node.call && node.status === "failed"))) continue;
+    node.approval = undefined;
+    startAfresh(node);
   }
   for (const node of root.listed())
     node.unmet = node.place.incoming.filter((edge) => !hasEnded(edge.from.value.status)).length;
