@@ -39,7 +39,7 @@ export function permitsOf({ extras, paused }: Run): Permit[] {
 function newPermits({ run, stored }: Resident): Permit[] | undefined {
   if (!run.extras) return undefined;
   const pauseChanged = !stored || run.paused !== (stored.status === "paused");
-  return run.extras.permitsChanged || (pauseChanged && run.extras.awaited.size > 0) ? permitsOf(run) : undefined;
+  return run.extras.permitsChanged || (pauseChanged && run.extras.permits.size > 0) ? permitsOf(run) : undefined;
 }
 
 /** What a batch does to the store, if anything. It takes the run as it stands now. */

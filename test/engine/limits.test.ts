@@ -85,6 +85,43 @@ test("a run with many items takes turns with the others", async () => {
   expect(w.calls).toEqual(["a1", "a2", "b1", "a3", "a4"]);
 });
 
+test("a run without a free slot does not save places up and then outrun the rate", async () => {
+  const step = work(
+    "a",
+    { for_each: "{{.input}}", limit: { rate: "1/m" } },
+    { name: "{{.item}}", hold: "{{ index == 0 }}" },
+  );
+  const w = await world({ max_parallel: 1, steps: [step] });
+  await w.start(["0", "1", "2", "3", "4", "5"]);
+  await w.pass(60_000, 5);
+  await w.finish("0");
+  expect(w.calls).toEqual(["0", "1", "2"]);
+});
+
+test("items with a key each cost the store in proportion to their number", async () => {
+  const w = await world({
+    steps: [work("a", { for_each: "{{.input}}", limit: { key: "{{.item}}", concurrency: 1 } })],
+  });
+  let most = 0;
+  w.trouble = ([change]) => void (most = Math.max(most, change.permits?.length ?? 0));
+  const run = await w.engine.wait(await w.start(Array.from({ length: 1000 }, (_, n) => n % 700)));
+  expect([run.status, w.calls.length, await w.disk.permits()]).toEqual(["completed", 1000, []]);
+  expect(most).toBeLessThanOrEqual(110);
+});
+
+test("items that stand in line go on after a pause and after a restart", async () => {
+  const step = work("a", { for_each: "{{.input}}", limit: { concurrency: 1 } }, { name: "{{.item}}", hold: true });
+  const w = await world({ steps: [step] });
+  const id = await w.start(["1", "2", "3", "4"]);
+  await w.engine.pause(id, owner);
+  await w.finish("1");
+  await w.engine.resume(id, {}, owner);
+  await w.settle();
+  await w.restart();
+  for (const name of ["2", "3", "4"]) await w.finish(name);
+  expect([await w.status(id), w.calls]).toEqual(["completed", ["1", "2", "2", "3", "4"]]);
+});
+
 test("each retry counts against a rate, and back-off holds no place", async () => {
   const retry_policy = { max_attempts: 3, initial_delay: "0ms" };
   const w = await world(
