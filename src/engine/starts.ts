@@ -63,7 +63,8 @@ export function createStarts(dependencies: Dependencies): Starts {
 
   function keyOf(workflow: string, { idempotencyKey, input = null, variables = {} }: StartRequest): RunChange["key"] {
     if (!idempotencyKey) return undefined;
-    toText([input, variables], "the input", { ...around.limits, valueDepth: around.limits.valueDepth + 1 });
+    toText(input, "the input", around.limits);
+    toText(variables, "the variables", around.limits);
     return { name: `${workflow}/${idempotencyKey}`, fingerprint: hashOf(canonicalText([input, variables])) };
   }
 

@@ -97,19 +97,29 @@ export function readObject(run: Run, message: Payload | undefined): JsonObject {
 }
 
 export function toFailure(fault: Fault): Failure {
-  const { code, message, stack = "", permanent = false, stepId = "" } = fault;
-  return { $typeName: "regraft.v1.Failure", code, message, stack, permanent, stepId, output: payload(fault.output) };
+  const { code, message, stack = "", permanent = false, stepId = "", retryAfterMs } = fault;
+  return {
+    $typeName: "regraft.v1.Failure",
+    code,
+    message,
+    stack,
+    permanent,
+    stepId,
+    retryAfterMs,
+    output: payload(fault.output),
+  };
 }
 
 export function toFault(failure: Failure | undefined): Fault | undefined {
   if (!failure) return undefined;
-  const { code, message, stack, permanent, stepId, output } = failure;
+  const { code, message, stack, permanent, stepId, retryAfterMs, output } = failure;
   return {
     code,
     message,
     ...(stack && { stack }),
     ...(permanent && { permanent }),
     ...(stepId && { stepId }),
+    ...(retryAfterMs !== undefined && { retryAfterMs }),
     ...(output && { output: fromText(output.json) }),
   };
 }

@@ -163,6 +163,17 @@ describe("an internal error in a decision", () => {
     expect([await w.status(id), w.calls, w.errors.length]).toEqual(["waiting", ["a", "notice"], 1]);
   });
 
+  test("that stays leaves a run that can be cancelled after a restart", async () => {
+    const w = await world(workflows);
+    const id = await w.start();
+    w.interruptUrl = bug;
+    await w.finish("a");
+    await w.pass(5000, 2);
+    await w.restart();
+    await w.engine.cancel(id, "", owner);
+    expect([await w.status(id), w.calls]).toEqual(["cancelled", ["a"]]);
+  });
+
   test("that stays pauses its run, which can be resumed, and no other", async () => {
     const w = await world(workflows);
     const id = await w.start();

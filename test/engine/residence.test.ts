@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { owner } from "../../src/model/actor.ts";
 import { hashOf } from "../../src/model/hash.ts";
 import { defineScript } from "../../src/sdk/index.ts";
+import { probe, rig } from "../kernel/rig.ts";
 import { until, work, world } from "./world.ts";
 
 const waits = [
@@ -64,6 +65,12 @@ test("concurrent starts with one key make one run, and another input is refused"
   await expect(start({ a: 2 }, false)).rejects.toMatchObject({ code: "key_conflict" });
   await w.settle();
   expect([w.calls, w.engine.residentRuns()]).toEqual([["a"], 0]);
+});
+
+test("a key does not change how large an input may be", async () => {
+  const w = await rig({ steps: [probe("a")] }, { limits: { valueBytes: 100 } });
+  expect(await w.run("x".repeat(98), { idempotencyKey: "fits" })).toMatchObject({ status: "completed" });
+  await expect(w.run("x".repeat(99), { idempotencyKey: "over" })).rejects.toThrow(/the input/);
 });
 
 test("a graceful stop records what ends in time, starts nothing, and costs no retry", async () => {
