@@ -1,5 +1,13 @@
-import type { DescMethodServerStreaming, DescMethodUnary } from "@bufbuild/protobuf";
-import { ConnectError, createConnectRouter, type ConnectRouter, type HandlerContext } from "@connectrpc/connect";
+import type { DescMethodServerStreaming, DescMethodUnary, Message } from "@bufbuild/protobuf";
+import {
+  ConnectError,
+  type ContextValues,
+  createContextKey,
+  createContextValues,
+  createConnectRouter,
+  type ConnectRouter,
+  type HandlerContext,
+} from "@connectrpc/connect";
 import { universalRequestFromNodeRequest, universalResponseToNodeResponse } from "@connectrpc/connect-node";
 import { errorToJson } from "@connectrpc/connect/protocol-connect";
 import type { Grant } from "../access/grant.ts";
@@ -16,6 +24,9 @@ export type ConnectHandler = (endpoint: Endpoint, exchange: Exchange) => Promise
 
 /** The flags and the length before a message in a streaming protocol. */
 const envelopeBytes = 5;
+
+/** The request as `decode.ts` read it. Connect's own reading of JSON rounds long integers. */
+const decoded = createContextKey<Message | undefined>(undefined);
 
 export function createConnectHandler(api: Api): ConnectHandler {
   const { limits } = api.runtime;
@@ -38,7 +49,7 @@ export function createConnectHandler(api: Api): ConnectHandler {
         const whenGone = (abort: () => void): void =>
           signal.aborted ? abort() : signal.addEventListener("abort", abort);
         try {
-          return await callUnary(endpoint, request, identify(context), whenGone);
+          return await callUnary(endpoint, context.values.get(decoded) ?? request, identify(context), whenGone);
         } catch (error) {
           throw signal.reason instanceof ConnectError ? signal.reason : toConnectError(error, endpoint);
         }
@@ -59,13 +70,13 @@ export function createConnectHandler(api: Api): ConnectHandler {
   }
 
   /** The body, once it is known to decode within the limits. Connect sends what this throws in the caller's protocol. */
-  async function* vetted(endpoint: Endpoint, exchange: Exchange): AsyncIterable<Uint8Array> {
+  async function* vetted(endpoint: Endpoint, exchange: Exchange, values: ContextValues): AsyncIterable<Uint8Array> {
     const type = exchange.request.headers["content-type"] ?? "";
     let body: Buffer;
     try {
       body = await readBody(exchange, limits);
       const message = /^application\/(connect|grpc)/i.test(type) ? body.subarray(envelopeBytes) : body;
-      (/json/i.test(type) ? decodeJson : decodeBinary)(endpoint.method.input, message, limits);
+      values.set(decoded, (/json/i.test(type) ? decodeJson : decodeBinary)(endpoint.method.input, message, limits));
     } catch (error) {
       throw toConnectError(error, endpoint);
     }
@@ -86,8 +97,9 @@ export function createConnectHandler(api: Api): ConnectHandler {
       const status = httpStatusOf(toRefusal(error, api.logger, endpoint.path));
       return sendJson(exchange, status, errorToJson(toConnectError(error, endpoint), undefined));
     }
-    const universal = universalRequestFromNodeRequest(request, response, undefined, undefined);
-    const reply = await handlers.get(endpoint.path)?.({ ...universal, body: vetted(endpoint, exchange) });
+    const values = createContextValues();
+    const universal = universalRequestFromNodeRequest(request, response, undefined, values);
+    const reply = await handlers.get(endpoint.path)?.({ ...universal, body: vetted(endpoint, exchange, values) });
     if (reply && reply.status !== 415) {
       // It fails only when the caller has gone.
       return universalResponseToNodeResponse(reply, response).catch(() => void response.destroy());

@@ -36,7 +36,7 @@ export function entryOf(catalog: Catalog, id: string): WorkflowEntry {
 async function versionOf(catalog: Catalog, id: string, hash: string): Promise<WorkflowEntry> {
   const entry = (await catalog.versions(id)).find(({ workflow }) => workflow.hash === hash);
   if (entry) return entry;
-  throw new RegraftError("unknown_workflow", `"${id}" has no version ${hash}; ListWorkflowVersions gives them`);
+  throw new RegraftError("unknown_workflow", `"${id}" has no version ${hash}; see "regraft workflows versions"`);
 }
 
 export function workflowHandlers({ catalog }: Runtime): Handlers<typeof WorkflowService> {
