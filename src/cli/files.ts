@@ -7,8 +7,10 @@ import type { Io } from "./io.ts";
 
 export const isModule = (file: string): boolean => /\.(ts|js|mjs)$/i.test(file);
 export const isDocument = (file: string): boolean => /\.(yaml|yml|json)$/i.test(file);
-/** A workflow's id has no dot and no slash. */
-export const namesFile = (word: string): boolean => word === "-" || /[./\\]/.test(word);
+
+/** An id may have dots and slashes too, as `deploy.v2` has, so those alone make no file. */
+export const namesFile = (word: string): boolean =>
+  word === "-" || isModule(word) || isDocument(word) || /^\/|^\.\.?(\/|$)/.test(word);
 
 const projectFolders = ["workflows", "plugins"];
 

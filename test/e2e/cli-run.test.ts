@@ -35,6 +35,14 @@ test("an input file that is too deep is refused by the limit on values", async (
   );
 });
 
+test("a workflow whose id has a dot is run and drawn by that id", async () => {
+  const project = localProject({ "workflows/deploy.v2.json": mirror, plain: mirror });
+  await project.serve();
+  expect((await project.cli(["run", "deploy.v2", "--input", "x"])).stdout).toBe("x\n");
+  expect((await project.cli(["graph", "deploy.v2"])).stdout).toContain("tool echo");
+  expect((await project.json("run", "./plain")).workflow).toBe("plain");
+});
+
 test("piped text stays as it is, and only JSON is parsed", async () => {
   const project = localWith(mirror, { NOTES: "Subject: hi # there\n" });
   await project.serve();
