@@ -1,7 +1,7 @@
 import { toText } from "../model/json.ts";
 import { hasEnded } from "../model/views.ts";
 import { dispatch, isCleared } from "./attempts.ts";
-import { onScopeDone, openItems, openRounds, openWorkflow, outputOf } from "./containers.ts";
+import { lookInside, openItems, openRounds, openWorkflow, outputOf } from "./containers.ts";
 import { failAttempt, failNode, faultOfScope } from "./failure.ts";
 import { feedFunction, parkIdleFunctions } from "./functions.ts";
 import { perform, takeSignal } from "./intrinsics.ts";
@@ -20,8 +20,11 @@ import { onTimer } from "./timeouts.ts";
 import { emit, faultOf, type Turn, wake } from "./turn.ts";
 import { textPayload, toFailure } from "./wire.ts";
 
-/** How many nodes one decision deals with: a few milliseconds' worth, after which other runs get their turn. */
-const quota = 1000;
+/**
+ * What one decision may do before other runs get their turn. An event costs far more than a look at a node, since it is
+ * encoded and its call is sent and answered. A run of three steps needs about ten turns, so each must be a few milliseconds.
+ */
+const quota = { looks: 1000, events: 64 };
 
 /**
  * Does all that the run's state calls for. Leaves start only once the agenda is empty, so that a scheduler has every
@@ -29,9 +32,11 @@ const quota = 1000;
  */
 export function advance(turn: Turn): void {
   const { run } = turn;
-  let left = quota;
-  while (!run.ended && left-- > 0 && (takeOneStep(turn) || finishRun(turn)));
-  run.unfinished = left < 0;
+  const mostEvents = turn.events.length + quota.events;
+  let more = true;
+  for (let looks = 0; more && looks < quota.looks && turn.events.length < mostEvents; looks++)
+    more = !run.ended && (takeOneStep(turn) || finishRun(turn));
+  run.unfinished = more && !run.ended;
   if (!run.unfinished && !run.ended) parkIdleFunctions(turn);
 }
 
@@ -71,7 +76,7 @@ function look(turn: Turn, node: Node): void {
   const { wait, inner } = node;
   if (wait && wait.reason !== "calls") return lookAtWait(turn, node);
   if (inner?.calls && !inner.closing) return feedFunction(turn, node, inner.calls);
-  if (inner) return inner.open === 0 ? onScopeDone(turn, node, inner) : undefined;
+  if (inner) return lookInside(turn, node, inner);
   if (node.status !== "pending") return;
   if (node.admitted || (node.unmet === 0 && admit(turn, node))) begin(turn, node);
 }

@@ -153,8 +153,6 @@ function nextRound(turn: Turn, node: Node, { places }: Scope): void {
   emitAdded(turn, { case: "stepAdded", value: { parent: node.number } });
 }
 
-export { lookInside as onScopeDone };
-
 /** Takes a container one step further: more of its items join, or its scope has nothing left to do. */
 export function lookInside(turn: Turn, node: Node, scope: Scope): void {
   const supply = scope.closing ? undefined : scope.supply;

@@ -5,6 +5,7 @@ import { manifestOf, type UserModule } from "../executor/module.ts";
 import type { Command, Report } from "../protocol.ts";
 import { createSender, receive } from "./channel.ts";
 import { createProcessGroups } from "./groups.ts";
+import { createIntake } from "./intake.ts";
 import { loadModule } from "./load.ts";
 import { channelFd, fromChild, toChild, type Assignment, type ToChild } from "./messages.ts";
 import { catchStrays } from "./strays.ts";
@@ -20,6 +21,7 @@ const channel = new Socket({ fd: channelFd });
 const sender = createSender(channel, fromChild);
 const trace = catchStrays();
 let service: Service | undefined;
+const intake = createIntake((command) => service?.handle(command));
 
 function serve(module: UserModule, assignment: Assignment): Service {
   const report = (message: Report): void => sender.send(message);
@@ -60,15 +62,20 @@ async function stop(): Promise<void> {
   process.exit(0);
 }
 
-function obey(message: ToChild): void {
-  if (message.type === "load") void load(message.assignment);
-  else if (message.type === "ping") sender.send({ type: "pong" });
-  else if (message.type === "stop") void stop();
-  else service?.handle(message);
+/** What has been handed on already comes first. */
+function stopSoon(): void {
+  intake.clear();
+  setImmediate(() => void stop());
 }
 
-// With an immediate each, one call gets as far as it can before the next begins, and its result is not held up.
-receive(channel, toChild, (message) => setImmediate(obey, message));
+function obey(message: ToChild): void {
+  if (message.type === "load") void load(message.assignment);
+  else if (message.type === "ping") setImmediate(() => sender.send({ type: "pong" }));
+  else if (message.type === "stop") stopSoon();
+  else intake.take(message);
+}
+
+receive(channel, toChild, obey);
 channel.on("error", () => {}).on("close", () => process.exit(1));
 // What other calls had finished still counts when one of them exits the process.
 process.on("exit", () => sender.flush());
