@@ -1,8 +1,8 @@
 import type { ScopeClosing, ScopeOpened, StepAdded } from "../../gen/regraft/v1/event_pb.ts";
 import { assignRanks, createVertex, link } from "../../graph/dag.ts";
-import type { CallSpec } from "../../model/calls.ts";
 import { hasEnded } from "../../model/views.ts";
 import type { Workflow } from "../../model/workflow.ts";
+import { compiledCall, createCalls } from "../state/calls.ts";
 import { combine } from "../state/items.ts";
 import { type CallRecord, type ItemRef, Node } from "../state/node.ts";
 import { extrasOf, nodeAt, type Run, scopeAt, visit } from "../state/run.ts";
@@ -94,7 +94,7 @@ export function opened(run: Run, owner: Node, event: ScopeOpened, at: number): v
     addItems(run, scope, owner, supplyOf(run, event));
   } else if (kind === "calls") {
     // With its first call a function stops being a leaf.
-    scope.calls = { byKey: new Map(), counts: new Map(), said: new Set(), deliveries: [], seen: 0, sent: 0 };
+    scope.calls = createCalls();
     scope.workedFor = at - (owner.pin?.startedAt ?? at);
     owner.deadline = 0;
     holdSlot(run, owner, false, at);
@@ -159,7 +159,7 @@ export function added(run: Run, event: StepAdded, at: number): void {
     scope.places.push(round.place);
     return add(run, round);
   }
-  const spec: CallSpec = JSON.parse(event.call.json);
+  const { spec, step } = compiledCall(run.library, scope.calls, event.call.json);
   const { key } = event;
   const input = readText(run, event.input);
   const call: CallRecord = {
@@ -176,7 +176,6 @@ export function added(run: Run, event: StepAdded, at: number): void {
   if (shelved) {
     revive(run, shelved, call, at);
   } else {
-    const step = run.library.call(spec);
     const node = new Node(scope, "call", nameIn(scope, step.id), step);
     node.call = call;
     scope.calls.byKey.set(key, node.place);

@@ -1,7 +1,7 @@
 import { Heap } from "heap-js";
-import type { Delivery, Fault } from "../../model/calls.ts";
+import type { CallSpec, Delivery, Fault } from "../../model/calls.ts";
 import type { Json, JsonObject } from "../../model/json.ts";
-import type { Workflow } from "../../model/workflow.ts";
+import type { Step, Workflow } from "../../model/workflow.ts";
 import type { Node, Place } from "./node.ts";
 
 export type ScopeKind = "workflow" | "items" | "rounds" | "calls";
@@ -28,6 +28,8 @@ export interface Calls {
   readonly byKey: Map<string, Place>;
   /** How many calls have had each name. */
   readonly counts: Map<string, number>;
+  /** By the JSON text of a spec, so that the calls of a loop share one step. */
+  readonly compiled: Map<string, { readonly spec: CallSpec; readonly step: Step }>;
   /** The keys of its remarks and its spending. */
   readonly said: Set<string>;
   deliveries: Delivery[];
