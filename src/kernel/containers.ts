@@ -10,7 +10,7 @@ import { holdsPermit } from "./permits.ts";
 import { edgeState, skip } from "./readiness.ts";
 import { unknownWorkflow } from "./requirements.ts";
 import { completeWith } from "./results.ts";
-import { itemsOf, valueOf } from "./state/items.ts";
+import { entriesOf } from "./state/items.ts";
 import type { ItemRef, Node } from "./state/node.ts";
 import { itemsPerEvent, Scope } from "./state/scope.ts";
 import { emit, emitAdded, faultOf, type Turn } from "./turn.ts";
@@ -86,15 +86,12 @@ const originOf = (row: readonly ItemRef[]): { nodes: number[]; places: number[] 
   places: row.map((ref) => ref.index),
 });
 
-/** A list that is just another step's items keeps their lineage. */
+/** A list that is just another step's output keeps its lineage. */
 function originsOfList(node: Node, list: Json[]): ItemRef[][] {
   const source = node.step.forEach?.references.steps
     .map((id) => node.scope.names.get(id)?.value)
     .find((step) => step?.output === list);
-  const refs = source ? itemsOf(source) : [];
-  return refs.length === list.length && refs.every((ref, index) => valueOf(ref) === list[index])
-    ? refs.map((ref) => [ref])
-    : [];
+  return source ? entriesOf(source).map((ref) => [ref]) : [];
 }
 
 export function openItems(turn: Turn, node: Node): void {
@@ -132,7 +129,7 @@ export function openRounds(turn: Turn, node: Node): void {
   emit(turn, node, { case: "scopeOpened", value: { kind: scopeKinds.code.rounds } });
 }
 
-function nextRound(turn: Turn, node: Node, { places }: Scope): void {
+function nextRound(turn: Turn, node: Node, { places, pastRounds }: Scope): void {
   const last = places.at(-1)?.value;
   const { repeat } = node.step;
   if (last?.skipReason) return skip(turn, node, last.skipReason);
@@ -144,7 +141,7 @@ function nextRound(turn: Turn, node: Node, { places }: Scope): void {
         value: { output: textPayload(toText(last.output, "the output", turn.around.limits)) },
       });
     }
-    if (places.length >= repeat.max) {
+    if (places.length - pastRounds >= repeat.max) {
       const message = `"${repeat.until.source}" still does not hold after ${repeat.max} rounds (repeat.max)`;
       return failNode(turn, node, { code: "repeat_exhausted", message, output: last.output });
     }

@@ -1,5 +1,5 @@
 import { RegraftError } from "../model/errors.ts";
-import { itemLinks, itemRoutes, lineageOf } from "./lineage.ts";
+import { itemLinks, itemRoutes, lineageOf, sourcesOf } from "./lineage.ts";
 import { itemsOf } from "./state/items.ts";
 import type { ItemRef, Link, Node, Place } from "./state/node.ts";
 
@@ -33,11 +33,9 @@ export function rowsFor(step: Node, isLive: (edge: Link) => boolean): readonly R
   return present.reduce(pair).rows;
 }
 
-const routesOf = (side: Side): Link[] => side.edges.flatMap((edge) => [edge, ...itemRoutes(edge.from.value)]);
-
 /** Whether no item can come along both, because a condition sends each one way or the other. */
 function areAlternatives(a: Link, b: Link): boolean {
-  const [ours, theirs] = [a, b].map((edge) => routesOf({ edges: [edge], rows: [] }));
+  const [ours, theirs] = [a, b].map((edge) => [edge, ...itemRoutes(edge.from.value)]);
   const only = (routes: Link[] | undefined, condition: Place, branch: boolean): boolean => {
     const leaving = routes?.filter((edge) => edge.from === condition) ?? [];
     return leaving.length > 0 && leaving.every((edge) => edge.data.branch === branch);
@@ -74,7 +72,22 @@ function commonSteps(lineages: readonly Map<Place, ItemRef>[]): Place[] {
   return [...(lineages[0]?.keys() ?? [])].filter((place) => lineages.every((lineage) => lineage.has(place)));
 }
 
-const hasMany = (place: Place): boolean => itemsOf(place.value).length > 1;
+/** A list of one counts, so that what happens to an item does not depend on how many came with it. */
+const gaveList = ({ value: step }: Place): boolean =>
+  step.step.forEach !== undefined || itemsOf(step).some((ref) => ref.index >= 0);
+
+/** Whether nothing comes along an edge because its items were dropped on the way, and not because a step was passed over. */
+function ranDry(last: Link): boolean {
+  const edges = new Set([last]);
+  for (const edge of edges) {
+    const parent = edge.from.value;
+    if (parent.status === "skipped" && !parent.inner) for (const link of itemLinks(parent)) edges.add(link);
+    else if (rowsAlong(edge).length === 0) return true;
+    // Its items reached a join, which found no match for any of them.
+    else if (edge !== last && !edge.data.when && edge.to.value.step.runIf !== "all") return true;
+  }
+  return false;
+}
 
 /**
  * Whether a parent with no items leaves nothing to join. It does if it gave an empty list, or dropped every item of a
@@ -82,17 +95,15 @@ const hasMany = (place: Place): boolean => itemsOf(place.value).length > 1;
  */
 function empties(side: Side, others: readonly Side[], isLive: (edge: Link) => boolean): boolean {
   if (side.edges.some((edge) => isLive(edge) && edge.from.value.status === "completed")) return true;
-  const routes = routesOf(side);
-  if (routes.some(({ data, from }) => data.when || (from.value.step.when && from.value.layer !== "items")))
-    return false;
-  const sources = new Set(others.flatMap(routesOf).map((edge) => edge.from));
-  return routes.some(({ from }) => sources.has(from) && hasMany(from));
+  if (!side.edges.some(ranDry)) return false;
+  const theirs = sourcesOf(others.flatMap((other) => other.edges));
+  return [...sourcesOf(side.edges)].some((place) => theirs.has(place) && gaveList(place));
 }
 
 /** Matches by shared origin. Within one origin, or with none, a lone item is repeated and lists pair by position. */
 function pair(left: Side, right: Side): Side {
   const [ours, theirs] = [left.rows.map(lineageOf), right.rows.map(lineageOf)];
-  const shared = commonSteps([...ours, ...theirs]).filter(hasMany);
+  const shared = commonSteps([...ours, ...theirs]);
   const keyOf = (lineage: Map<Place, ItemRef> | undefined): string =>
     shared.map((place) => `${lineage?.get(place)?.node.number}:${lineage?.get(place)?.index}`).join();
   const groups = new Map<string, { readonly a: Row[]; readonly b: Row[] }>();
@@ -107,9 +118,13 @@ function pair(left: Side, right: Side): Side {
   const rows = [...groups.values()].flatMap(({ a, b }) => {
     if (b.length === 0) return [];
     if (a.length !== b.length && a.length !== 1 && b.length !== 1) {
+      const [origin] = shared;
+      const lists = origin
+        ? `those that come from one item of "${origin.value.key}"`
+        : "lists with no origin in common";
       throw new RegraftError(
         "cannot_pair",
-        `cannot pair the ${a.length} items of ${name(left)} with the ${b.length} of ${name(right)}: lists with no origin in common must be equally long`,
+        `cannot pair the ${a.length} items of ${name(left)} with the ${b.length} of ${name(right)}: ${lists} pair by position, so they must be equally long`,
       );
     }
     const at = (list: Row[], index: number): Row => list[list.length === 1 ? 0 : index] ?? [];

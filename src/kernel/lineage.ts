@@ -32,6 +32,17 @@ export function itemRoutes(step: Node): Link[] {
   return routes;
 }
 
+/** The steps whose items can have come along these edges, also by way of a `for_each` over a step's output. */
+export function sourcesOf(edges: readonly Link[]): Set<Place> {
+  const sources = new Set(edges.map((edge) => edge.from));
+  for (const { value: step } of sources) {
+    for (const { from } of itemLinks(step)) sources.add(from);
+    const origin = step.step.forEach && step.inner?.places[0]?.value.item?.origins[0];
+    if (origin) sources.add(wholeOf(origin.node).place);
+  }
+  return sources;
+}
+
 /** `paired.<step>`: the item of an ancestor that belongs with this one. */
 export function pairedWith(item: Node | undefined, ancestor: Node): Json {
   const origins = item?.item?.origins ?? [];

@@ -75,7 +75,7 @@ export function end(run: Run, node: Node, status: StepStatus, at: number): void 
   release(run, node, at);
   node.status = status;
   node.endedAt = at;
-  if (run.extras?.queued.length) run.extras.checkpoint = true;
+  if (node.role === "step" && run.extras?.queued.length) run.extras.checkpoint = true;
   if (inner && inner.open > 0 && !inner.lingering) {
     inner.closing ??= { fault: undefined, reason: `"${node.path}" has ended` };
     inner.lingering = true;
@@ -119,10 +119,13 @@ function unend(node: Node): void {
   for (const { to } of node.place.outgoing) to.value.unmet++;
 }
 
-/** Makes an ended node pending again, with fresh retries. */
+/** Makes an ended node pending again, with fresh retries and, for a loop that had used them up, fresh rounds. */
 export function reopen(run: Run, node: Node): void {
   unend(node);
   node.scope.open++;
+  const fault = node.status === "failed" ? node.trouble?.fault : undefined;
+  if (node.inner && fault?.code === "repeat_exhausted" && fault.stepId === node.path)
+    node.inner.pastRounds = node.inner.places.length;
   node.status = "pending";
   node.admitted = false;
   node.skipReason = node.endedAt = node.deadEdges = undefined;

@@ -27,8 +27,18 @@ export function combine(origins: readonly ItemRef[], scope: Scope): Json {
   return Object.fromEntries(origins.map((ref) => [wholeOf(ref.node).key, valueOf(ref)]));
 }
 
-/** The output of a step with items: their results in order, without those that were dropped. */
-export function collect(step: Node, items: Scope): Json[] {
-  if (step.step.flatten) return items.places.flatMap((place) => refsOfResult(place.value)).map(valueOf);
-  return items.places.filter((place) => place.value.status !== "skipped").map((place) => place.value.output);
+/** The entries of a step's output, which is a list. For a step with items: their results, without those that were dropped. */
+export function entriesOf(step: Node): ItemRef[] {
+  if (step.inner?.kind !== "items") return refsOfResult(step);
+  const { places } = step.inner;
+  if (step.step.flatten) return places.flatMap((place) => refsOfResult(place.value));
+  return places.filter(({ value }) => value.status !== "skipped").map(({ value }) => ({ node: value, index: -1 }));
+}
+
+/** The output of a step with items. */
+export function collect(step: Node, { places }: Scope): Json[] {
+  if (step.step.flatten) return entriesOf(step).map(valueOf);
+  const results: Json[] = [];
+  for (const { value } of places) if (value.status !== "skipped") results.push(value.output);
+  return results;
 }

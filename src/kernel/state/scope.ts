@@ -69,6 +69,8 @@ export class Scope {
   names = new Map<string, Place>();
   /** The items or the rounds, in order. */
   readonly places: Place[] = [];
+  /** The rounds from before a resume, which no longer count towards `repeat.max`. */
+  pastRounds = 0;
   /** What its items are made from, until the last of them has joined. */
   supply: Supply | undefined;
   /** Its current nodes that have not ended, and the lingering scopes of those that have. */
