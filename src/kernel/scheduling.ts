@@ -38,14 +38,15 @@ function chosen(turn: Turn, scope: Scope): ReadyEntry | undefined {
 }
 
 export function onSchedulerAnswer(turn: Turn, scope: Scope, answer: Json, error: string | undefined): void {
-  scope.choice = candidates(scope).find((entry) => entry.node.key === answer);
+  const entries = candidates(scope);
+  scope.choice = entries.find((entry) => entry.node.key === answer);
   offerUpwards(turn.run, scope);
-  if (scope.choice || scope.closing) return;
+  if (scope.choice || scope.closing || entries.length === 0) return;
   if (error !== undefined) return failScope(turn, scope, `failed: ${error}`);
   // It may have chosen a step that has been replaced or removed since, in which case it is asked again.
   const named = typeof answer === "string" ? scope.names.get(answer)?.value : undefined;
   if (named && (named.removed || named.key !== answer || (scope.mutated && !named.admitted && named.unmet > 0))) return;
-  const ready = candidates(scope).map((entry) => entry.node.key);
+  const ready = entries.map((entry) => entry.node.key);
   failScope(
     turn,
     scope,
