@@ -2,7 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import { WorkflowStartedSchema } from "../gen/regraft/v1/event_pb.ts";
 import { RegraftError } from "../model/errors.ts";
 import { type Json, type JsonObject, toText } from "../model/json.ts";
-import { didYouMean } from "../model/suggest.ts";
+import { closest, didYouMean } from "../model/suggest.ts";
 import { hasEnded } from "../model/views.ts";
 import type { Budget, Workflow } from "../model/workflow.ts";
 import { advance } from "./advance.ts";
@@ -14,7 +14,7 @@ import { holdsPermit } from "./permits.ts";
 import type { Command, Decision, Surroundings } from "./protocol.ts";
 import { checkWorkflow, unknownWorkflow } from "./requirements.ts";
 import type { Library, Run } from "./state/run.ts";
-import type { Scope } from "./state/scope.ts";
+import { Scope } from "./state/scope.ts";
 import { cancelTree, closeScope } from "./stopping.ts";
 import { emit, type Turn } from "./turn.ts";
 import { statusOf } from "./views.ts";
@@ -36,11 +36,27 @@ function queueUnderLimit(turn: Turn): void {
   if (root.workflow.limit) holdsPermit(turn, undefined, root.workflow.id, root.workflow.limit, new Names(turn, root));
 }
 
+/** A variable need not be declared, but one that nothing mentions and that resembles a declared one is a slip. */
+function refuseMisspelt({ id, variables, definition }: Workflow, given: JsonObject): void {
+  for (const name of Object.keys(given)) {
+    const meant = Object.hasOwn(variables, name) ? undefined : closest(name, Object.keys(variables));
+    if (
+      meant === undefined ||
+      JSON.stringify(definition.document)
+        .split(/[^\w-]+/)
+        .includes(name)
+    )
+      continue;
+    throw new RegraftError("invalid_input", `"${id}" has no variable "${name}"; did you mean "${meant}"?`);
+  }
+}
+
 /** Makes a run and takes its first decision. Throws if the input is refused. */
 export function startRun(start: Start, library: Library, around: Surroundings): { run: Run; decision: Decision } {
   const { id, at, workflow, variables, labels = {}, budget } = start;
   // The limits come first, so that no schema is made to walk a value that is past them.
   const given = toText(start.input, "the input", around.limits);
+  if (variables) refuseMisspelt(workflow, variables);
   const value = create(WorkflowStartedSchema, {
     workflow: workflow.id,
     definition: workflow.hash,
@@ -119,7 +135,8 @@ export function onResume(turn: Turn, command: Command & { type: "resume" }): voi
 }
 
 /** The scopes that a resume would go on in whose workflow has a newer version. */
-function upgradesOf({ run, around }: Turn): { scope: Scope; workflow: Workflow }[] {
+function upgradesOf(turn: Turn): { scope: Scope; workflow: Workflow }[] {
+  const { run, around } = turn;
   const upgrades = [];
   const scopes = [run.root];
   for (const scope of scopes) {
@@ -137,6 +154,12 @@ function upgradesOf({ run, around }: Turn): { scope: Scope; workflow: Workflow }
       );
     }
     checkWorkflow(around, workflow);
+    if (scope === run.root) {
+      // A key that cannot be rendered is refused here, while nothing has changed.
+      const vars = { ...workflow.variables, ...scope.overrides };
+      const next = Object.assign(new Scope("workflow", undefined, workflow), { input: scope.input, vars });
+      workflow.limit?.key?.render(new Names(turn, next));
+    }
     upgrades.push({ scope, workflow });
   }
   return upgrades;

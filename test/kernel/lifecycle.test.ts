@@ -23,3 +23,12 @@ test("a run's default output is the completed steps that nothing depends on", as
   });
   expect((await r.run()).output).toEqual({ b: "b", c: "c" });
 });
+
+test("a variable that looks like a misspelling is refused, unless the workflow mentions it", async () => {
+  const r = await rig({
+    variables: { dry_run: false },
+    steps: [probe("a", {}, { value: "{{ has(vars.dry_runs) }}" })],
+  });
+  await expect(r.start(null, { variables: { dryrun: true } })).rejects.toThrow('did you mean "dry_run"');
+  expect((await r.run(null, { variables: { dry_runs: 1, other: 2 } })).output).toEqual({ a: true });
+});

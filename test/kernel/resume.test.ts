@@ -98,6 +98,15 @@ describe("resume", () => {
     expect(await r.engine.get(id)).toEqual(run);
   });
 
+  test("refuses a newest version whose limit does not fit the input, and stays resumable", async () => {
+    const r = await rig(chain({ fails: 1 }));
+    const { id } = await r.run({});
+    await r.restart(chain({}, { limit: { key: "{{.input.customer}}", concurrency: 1 } }));
+    await expect(r.engine.resume(id, { latest: true })).rejects.toMatchObject({ code: "expression_failed" });
+    await r.engine.resume(id);
+    expect((await r.engine.wait(id)).status).toBe("completed");
+  });
+
   test("refuses a newest version that would undo a mutation", async () => {
     const r = await rig(chain({ fails: 9 }));
     const { id } = await r.run();
