@@ -2,7 +2,7 @@ import type { Lesson, Offer, Outcome } from "../model/calls.ts";
 import { formatDuration } from "../model/duration.ts";
 import { namesFor } from "./bindings.ts";
 import { refuseIfSpent, settleReservation } from "./budget.ts";
-import { failAttempt, failNode, unknownOutcome } from "./failure.ts";
+import { failAttempt, failNode, isWindingDown, unknownOutcome } from "./failure.ts";
 import { endFunction, historyOf, isFunction, onDiverged, wakeFunction } from "./functions.ts";
 import { render, type Rendered, reveal, sharedState, usesSecrets } from "./inputs.ts";
 import { passesGates } from "./interrupts.ts";
@@ -97,6 +97,7 @@ export function dispatch(turn: Turn, node: Node): void {
     secrets: real.secrets,
     lessons: durable ? node.pin?.lessons : lessons,
     alone: (node.trouble?.crashes ?? 0) >= crashesBeforeIsolation,
+    cleansUp: node.step.runIf === "always" || isWindingDown(node.scope),
     history: durable ? historyOf(node) : undefined,
     state: kind === "func" ? sharedState(node) : undefined,
     within: within?.number,

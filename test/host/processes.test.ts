@@ -82,6 +82,15 @@ test("a call that ignores its abort has its process killed once the others have 
   await expect.poll(() => isAlive(pid), soon).toBe(false);
 });
 
+test("a clean-up waits for its run's aborted call, but no longer than the grace", async () => {
+  const { call, logged } = await withTools(waits, { patience: { grace: 700 } });
+  const stubborn = call("wait", "never");
+  await started(stubborn);
+  stubborn.call.abort("cancelled");
+  await call("pid", null, { cleansUp: true }).output();
+  expect(logged.join()).toContain("did not stop");
+});
+
 test("an aborted call that spins is killed, and the others are lost without blame", async () => {
   const { call, dir } = await withTools(`${waits}, spin: { run() { fs.writeFileSync("spinning", ""); for (;;); } }`, {
     patience: { grace: 100 },
