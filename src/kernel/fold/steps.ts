@@ -99,7 +99,6 @@ export function waiting(run: Run, node: Node | undefined, event: StepWaiting, at
     const number = node?.number ?? 0;
     const permit = { key: event.name, limit: event.limit, since: at, held: false };
     extras.permits.set(number, [...(extras.permits.get(number) ?? []), permit]);
-    extras.awaited.add(event.name);
     extras.permitsChanged = true;
   }
   if (!node) return;
@@ -110,10 +109,7 @@ export function waiting(run: Run, node: Node | undefined, event: StepWaiting, at
 
 export function grantPermits(run: Run, number: number): void {
   const extras = extrasOf(run);
-  for (const permit of extras.permits.get(number) ?? []) {
-    if (!permit.held) extras.awaited.delete(permit.key);
-    permit.held = true;
-  }
+  for (const permit of extras.permits.get(number) ?? []) permit.held = true;
   extras.permitsChanged = true;
 }
 
