@@ -64,10 +64,7 @@ export function schemaAt(site: Site, field: string, source: Json | undefined): S
   }
 }
 
-/** References do not say which map a step was read through, so the text has to. */
-const readsApprovals = /\bapprovals\s*[.[]/;
-
-function noteReferences(site: Site, field: string, { source, references }: Template | Expression): void {
+function noteReferences(site: Site, field: string, { references }: Template | Expression): void {
   const [secret] = references.secrets;
   if (secret !== undefined && field !== "input" && field !== "config") {
     const hint = "use a secret only in a step's input or config, where it is never stored";
@@ -75,7 +72,7 @@ function noteReferences(site: Site, field: string, { source, references }: Templ
   }
   for (const step of references.steps) {
     if (step !== site.self) site.uses.push({ step, path: [...site.path, field] });
-    else if (!readsApprovals.test(JSON.stringify(source))) {
+    else if (references.results.includes(step)) {
       const hint = 'a step can read only its own approvals; in a loop, "previous" is its latest output';
       complain(site, [field], `${field} reads the step's own result`, hint);
     }

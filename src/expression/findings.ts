@@ -1,4 +1,4 @@
-import type { References } from "../model/template.ts";
+import type { References, StepMap } from "../model/template.ts";
 
 /** A fault in a template or an expression. */
 export interface TemplateFault {
@@ -12,14 +12,21 @@ export type Report = (fault: TemplateFault) => void;
 
 /** What compiling learns about a source. */
 export interface Findings {
-  readonly steps: string[];
+  readonly steps: { readonly map: StepMap; readonly id: string }[];
   readonly secrets: string[];
   fault(message: string, hint: string): void;
 }
 
-export const noReferences: References = { steps: [], secrets: [] };
+export const noReferences: References = { steps: [], results: [], secrets: [] };
 
 export function referencesOf({ steps, secrets }: Findings): References {
   if (steps.length + secrets.length === 0) return noReferences;
-  return { steps: [...new Set(steps)], secrets: [...new Set(secrets)] };
+  const idsOf = (reads: Findings["steps"]): string[] => [...new Set(reads.map(({ id }) => id))];
+  const ids = idsOf(steps);
+  const results = steps.filter(({ map }) => map !== "approvals");
+  return {
+    steps: ids,
+    results: results.length === steps.length ? ids : idsOf(results),
+    secrets: [...new Set(secrets)],
+  };
 }

@@ -38,7 +38,7 @@ function compileRoot({ root, keys }: Path, findings: Findings): Render {
       return ({ bindings }) => bindings.secret(name);
     }
     default:
-      findings.steps.push(root);
+      findings.steps.push({ map: "steps", id: root });
       return ({ bindings }) => bindings.lookup("steps", root);
   }
 }

@@ -26,6 +26,8 @@ export type StepMap = "steps" | "status" | "errors" | "approvals" | "paired";
 export interface References {
   /** Step ids, through any `StepMap`. */
   readonly steps: readonly string[];
+  /** Those of them that it reads through a map other than `approvals`, and so needs to have ended. */
+  readonly results: readonly string[];
   readonly secrets: readonly string[];
 }
 

@@ -61,6 +61,8 @@ describe("a step", () => {
     [{ interrupt: { payload: "{{.secrets.K}}" } }, /payload reads secrets.K/],
     [{ when: "secrets.K == 'x'" }, /when reads secrets.K/],
     [{ input: "{{.b}}" }, /own result/],
+    [{ input: { note: "{{ approvals.b.data }}", last: "{{.b}}" } }, /own result/],
+    [{ input: "see approvals.md: {{ status.b }}" }, /own result/],
     [{ input: "{{.previous}}" }, /no dot before it/],
     [{ input: "{{.language}}" }, /\{\{.vars.language\}\}/],
     [{ depends_on: ["a", { step: "a", when: "true" }] }, /names "a" twice/],

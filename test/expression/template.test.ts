@@ -74,7 +74,7 @@ describe("rendering", () => {
 describe("compiling", () => {
   test("references come from paths and from the syntax tree", () => {
     const source = ["{{.a.b}}", '{{ status["b-c"] + "steps.no" + secrets.K }}', "{{ input.map(steps, steps.no) }}"];
-    expect(compiled(source).references).toEqual({ steps: ["a", "b-c"], secrets: ["K"] });
+    expect(compiled(source).references).toEqual({ steps: ["a", "b-c"], results: ["a", "b-c"], secrets: ["K"] });
   });
 
   test("every fault is reported with its place", () => {

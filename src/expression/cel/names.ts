@@ -93,7 +93,7 @@ export function compileAccess(node: NodeOf<"." | "[]">, scope: Scope, access: Ac
   }
   const map = stepMaps.find((known) => known === root);
   if (map) {
-    if (!computed) scope.findings.steps.push(id);
+    if (!computed) scope.findings.steps.push({ map, id });
     const entry: Evaluate = computed ? compileEntry(map, key, access) : ({ bindings }) => bindings.lookup(map, id);
     return access === "present" ? (frame) => entry(frame) ?? undefined : entry;
   }
