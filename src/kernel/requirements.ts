@@ -14,7 +14,7 @@ export function offerFor(around: Surroundings, { kind, name }: Target): Offer | 
   return kind === "any" ? (around.offer("tool", name) ?? around.offer("agent", name)) : undefined;
 }
 
-export function unknownOffer(around: Surroundings, user: string, kind: OfferKind | "any", name: string): RegraftError {
+function unknownOffer(around: Surroundings, user: string, kind: OfferKind | "any", name: string): RegraftError {
   const offers = around.offers();
   const other = offers.find((offer) => offer.name === name);
   const candidates = offers.filter((offer) => kind === "any" || offer.kind === kind).map((offer) => offer.name);

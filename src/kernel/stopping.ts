@@ -22,7 +22,7 @@ export function mustStop(node: Node): boolean {
   return forced || subject.role !== "step" || subject.step.runIf !== "always";
 }
 
-export function cancel(turn: Turn, node: Node, reason: string): void {
+function cancel(turn: Turn, node: Node, reason: string): void {
   withdraw(turn, node);
   abort(turn, node, reason);
   emit(turn, node, { case: "stepCancelled", value: { message: reason } });

@@ -9,7 +9,7 @@ import type { Scope } from "./state/scope.ts";
 import { nextTimer } from "./state/timers.ts";
 
 /** Whether a run has work in hand, which a restart must take up at once. */
-export function isBusy(run: Run): boolean {
+function isBusy(run: Run): boolean {
   if (run.ended) return false;
   if (run.dispatched.size > 0 || run.unfinished || (run.extras?.consults.size ?? 0) > 0) return true;
   return !run.paused && !isQueued(run) && (run.root.ready.length > 0 || run.heldBack);

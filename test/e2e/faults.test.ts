@@ -71,15 +71,13 @@ test("no part of a secret reaches the store, the events or the log, whatever a s
   const run = await project.json("run", "w");
   expect(run.steps.map((step) => step.error?.code ?? step.output.slice(0, 3))).toEqual([
     ["[secret]", "[secret]", { key: "[secret]" }],
-    ...[
-      "outcome_unknown",
-      "exit_code",
-      "invalid_output",
-      "cannot_start",
-      "invalid_input",
-      "file_not_found",
-      "invalid_input",
-    ],
+    "outcome_unknown",
+    "exit_code",
+    "invalid_output",
+    "cannot_start",
+    "invalid_input",
+    "file_not_found",
+    "invalid_input",
   ]);
   const events = (await project.cli(["runs", "events", run.id, "--json"])).text;
   const log = (await daemon.kill()).text;

@@ -114,7 +114,7 @@ test("random graphs go as a model of the rules says, through failures, rejection
         const agree = async () => {
           const view = await r.engine.get(id);
           expect({ status: view.status, steps: states(view) }).toEqual(expected);
-          expect([...parked.keys()].toSorted()).toEqual(model.having("running").toSorted());
+          expect(new Set(parked.keys())).toEqual(new Set(model.having("running")));
         };
         await vi.waitFor(agree, { interval: 1, timeout: 10_000 });
         for (const value of Object.values(model.state)) reached.add(value);

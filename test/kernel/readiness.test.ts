@@ -46,7 +46,7 @@ test.each(["any", "all", "always"])("run_if: %s decides every edge and every pai
     disabled_blocked: "skipped:blocked",
     rejected: "skipped:rejected",
   });
-  const ran = r.called().filter((name) => name.startsWith("on-"));
+  const ran: string[] = r.called().filter((name) => name.startsWith("on-"));
   expect(ran.toSorted()).toEqual(
     Object.keys(expected)
       .filter((key) => expected[key] === "completed")

@@ -31,7 +31,7 @@ export function started(run: Run, node: Node, event: StepStarted, at: number): v
   if (node.trouble) node.trouble.cutOff = false;
   if (event.input) node.input = readText(run, event.input);
   if (event.seed) {
-    const lessons = event.lessons.map(({ $typeName: _, ...lesson }) => lesson);
+    const lessons = event.lessons.map(({ $typeName: _typeName, ...lesson }) => lesson);
     node.pin = { code: event.code, seed: event.seed, lessons, startedAt: at, budget: budgetStateOf(run, node) };
   } else if (node.pin && event.code) {
     node.pin.code = event.code;

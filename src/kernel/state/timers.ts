@@ -18,7 +18,7 @@ export function workDeadline(scope: Scope): number {
 }
 
 /** The next time at which something happens to a node, or to the run itself, unprompted. 0 if never. */
-export function dueAt(run: Run, node: Node | undefined): number {
+function dueAt(run: Run, node: Node | undefined): number {
   if (!node) return workflowDeadline(run, run.root);
   if (hasEnded(node.status)) return 0;
   const own = earlier(node.deadline, node.wait?.until ?? 0);
