@@ -48,7 +48,16 @@ export function passesGates(turn: Turn, node: Node, offer: Offer | undefined): b
   const message = gate.choices ? questionOf(fromText(input)).prompt : asText(gate.message.render(names));
   const shown = gate.payload && textPayload(toText(gate.payload.render(names), "the payload", turn.around.limits));
   const deadline = gate.timeout === undefined || gate.timeout === Infinity ? 0 : turn.at + gate.timeout;
-  const value = { id, message, payload: shown, input: textPayload(input), stage, deadline, covers };
+  const value = {
+    id,
+    message,
+    payload: shown,
+    input: textPayload(input),
+    config: payload(config),
+    stage,
+    deadline,
+    covers,
+  };
   emit(turn, node, { case: "interruptRequested", value });
   if (gate.choices) {
     const data = payload({ interrupt_id: id, choices: questionOf(fromText(input)).choices });

@@ -101,6 +101,8 @@ export interface InterruptView {
   readonly payload: Json;
   /** The step's rendered input, which the approval covers. */
   readonly input: Json;
+  /** Its rendered `config`, which the approval covers too, or null. */
+  readonly config?: Json;
   readonly schema?: Json | undefined;
   /** True for a script's question, whose answer is its `data`. */
   readonly question: boolean;

@@ -111,7 +111,7 @@ test.each([
 ])("on_timeout: %s holds across a restart", async (choice, status, state) => {
   const { r, say, end } = await gated({ timeout: "1h", ...(choice && { on_timeout: choice }) });
   await r.restart();
-  await r.clock.advance(hour);
+  r.clock.advance(hour);
   await expect(say("ann")).rejects.toMatchObject({ code: "interrupt_settled" });
   const run = await end();
   expect([run.status, states(run).g]).toEqual([status, state]);
@@ -130,7 +130,7 @@ describe("escalation", () => {
   test("adds approvers and notifies again, and a failed notice harms nothing", async () => {
     const { r, first, say, end } = await gated(interrupt);
     await expect(say("boss")).rejects.toMatchObject({ code: "forbidden" });
-    await r.clock.advance(hour);
+    r.clock.advance(hour);
     await r.started("notice", 2);
     expect(r.calls.map(({ input }) => [input.value.id, input.value.escalated])).toEqual([
       [first.id, false],
@@ -142,9 +142,9 @@ describe("escalation", () => {
 
   test("rejects when the time runs out a second time", async () => {
     const { r, id, end } = await gated(interrupt);
-    await r.clock.advance(hour);
+    r.clock.advance(hour);
     await r.event(id, "interrupt.escalated");
-    await r.clock.advance(hour);
+    r.clock.advance(hour);
     expect(states(await end()).g).toBe("skipped:rejected");
   });
 });

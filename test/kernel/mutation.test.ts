@@ -184,6 +184,17 @@ describe("checkpoint mode", () => {
     });
   });
 
+  test("does not take a step's own call for the end of a step", async () => {
+    const run = async (_, ctx) => {
+      await ctx.graph.mutate([add(probe("x"))]);
+      return (await ctx.graph.snapshot()).version;
+    };
+    const plugins = [{ name: "p", agents: { planner: { run } } }];
+    const { r, finish } = await live([{ id: "plan", agent_type: "planner" }], mode, { plugins });
+    await r.started("x");
+    expect((await finish()).output).toEqual({ a: "a", plan: 1, x: "x" });
+  });
+
   test("applies a change at once when nothing executes", async () => {
     const r = await rig({ ...mode, steps: [probe("g", { interrupt: {} })] });
     expect(await r.engine.mutate(await r.start(), [add(probe("x"))])).toEqual({ version: 2, queued: false });

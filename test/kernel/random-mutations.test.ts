@@ -78,7 +78,7 @@ test("random mutations of an executing run agree with a simple model", { timeout
         expected.push(step.name);
       }
       for (const name of new Set(expected)) await r.started(name, expected.filter((each) => each === name).length);
-      expect(r.called().toSorted()).toEqual(expected.toSorted());
+      expect(r.called().map(String).toSorted()).toEqual(expected.toSorted());
       const graph = await r.engine.graph(runId);
       const seen = graph.nodes.slice(1).map((node) => [node.id, [node.status, node.dependsOn.map(({ step }) => step)]]);
       expect(Object.fromEntries(seen)).toEqual(

@@ -43,7 +43,7 @@ test("the delay before a replacement holds across a restart", async () => {
   await r.event(id, "step.failed");
   await r.restart();
   expect(states(await r.engine.get(id))["a~2"]).toBe("waiting");
-  await r.clock.advance(3_600_000);
+  r.clock.advance(3_600_000);
   expect((await r.engine.wait(id)).output).toEqual({ b: "spare" });
 });
 
@@ -67,6 +67,16 @@ describe("a handler", () => {
       graph: { nodes: [{ id: "a" }, { id: "b" }] },
     });
     expect(await decisions(r, run.id)).toMatchObject([{ reason: "why", declared: false }]);
+  });
+
+  test("that retries waits as long as the tool asked", async () => {
+    const run = () => Promise.reject(Object.assign(new Error("busy"), { retryAfterMs: 5000 }));
+    const r = await rig(
+      { steps: [{ id: "a", tool: "busy", recovery_policy: { handler: "h" } }] },
+      { plugins: [{ name: "p", tools: { busy: { run } }, recovery: { h: () => ({ strategy: "retry" }) } }] },
+    );
+    const decided = await r.event(await r.start(), "step.recovery.decided");
+    expect(decided.payload.value.until).toBe(r.clock.now() + 5000);
   });
 
   test("cannot lift the cap on its rounds", async () => {

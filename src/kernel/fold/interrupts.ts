@@ -25,7 +25,12 @@ export function requested(run: Run, node: Node, event: InterruptRequested, at: n
   const { id, stage, covers, message, deadline } = event;
   const gate = node.step.gates[stage];
   if (!gate) throw new Error(`step ${node.path} has no gate ${stage}`);
-  const shown = { message, payload: read(run, event.payload), input: read(run, event.input) };
+  const shown = {
+    message,
+    payload: read(run, event.payload),
+    input: read(run, event.input),
+    config: read(run, event.config),
+  };
   const progress = { votes: [], deadline, escalated: false, timedOut: false };
   node.interrupt = { id, node, gate, stage, covers, createdAt: at, status: "open", ...shown, ...progress };
   if (stage === 0) node.approval = undefined;
