@@ -42,7 +42,6 @@ export function undispatch(run: Run, node: Node, at: number): void {
 }
 
 export function dropPermits({ extras }: Run, number: number): void {
-  for (const { key, held } of extras?.permits.get(number) ?? []) if (!held) extras?.awaited.delete(key);
   if (extras?.permits.delete(number)) extras.permitsChanged = true;
 }
 
