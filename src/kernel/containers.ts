@@ -81,10 +81,14 @@ export function outputOf(turn: Turn, scope: Scope): Json {
   return Object.fromEntries(last.map((node) => [node.key, node.output]));
 }
 
-const originOf = (row: readonly ItemRef[]): { nodes: number[]; places: number[] } => ({
-  nodes: row.map((ref) => ref.node.number),
-  places: row.map((ref) => ref.index),
-});
+/** One column for each parent, since a message for each item is slow to make and to encode. */
+function columnsOf(rows: readonly (readonly ItemRef[])[]): { nodes: number[]; places: number[] }[] {
+  const width = rows.reduce((most, row) => Math.max(most, row.length, 1), 0);
+  return Array.from({ length: width }, (_, column) => ({
+    nodes: rows.map((row) => row[column]?.node.number ?? 0),
+    places: rows.map((row) => row[column]?.index ?? -1),
+  }));
+}
 
 /** A list that is just another step's output keeps its lineage. */
 function originsOfList(node: Node, list: Json[]): ItemRef[][] {
@@ -108,7 +112,7 @@ export function openItems(turn: Turn, node: Node): void {
   emitStarted(turn, node);
   emit(turn, node, {
     case: "scopeOpened",
-    value: { kind: scopeKinds.code.items, input: payload(list), origins: rows.map(originOf) },
+    value: { kind: scopeKinds.code.items, input: payload(list), origins: columnsOf(rows) },
   });
 }
 

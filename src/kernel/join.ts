@@ -1,5 +1,5 @@
 import { RegraftError } from "../model/errors.ts";
-import { itemLinks, itemRoutes, lineageOf, sourcesOf } from "./lineage.ts";
+import { itemLinks, itemRoutes, lineageOf, originIn, sourcesOf } from "./lineage.ts";
 import { itemsOf } from "./state/items.ts";
 import type { ItemRef, Link, Node, Place } from "./state/node.ts";
 
@@ -61,15 +61,14 @@ function unite(sides: readonly Side[]): Side[] {
 }
 
 function inOriginalOrder(rows: readonly Row[]): Row[] {
-  const traced = rows.map((row) => ({ row, lineage: lineageOf(row) }));
-  const [fork] = commonSteps(traced.map(({ lineage }) => lineage));
-  const position = (lineage: Map<Place, ItemRef>): number => (fork && lineage.get(fork)?.node.item?.index) ?? 0;
-  return traced.toSorted((a, b) => position(a.lineage) - position(b.lineage)).map(({ row }) => row);
+  const [fork] = commonSteps(rows);
+  const placed = rows.map((row) => ({ row, position: (fork && originIn(row, fork)?.node.item?.index) ?? 0 }));
+  return placed.toSorted((a, b) => a.position - b.position).map(({ row }) => row);
 }
 
 /** The steps that every one of these items came through, nearest first. */
-function commonSteps(lineages: readonly Map<Place, ItemRef>[]): Place[] {
-  return [...(lineages[0]?.keys() ?? [])].filter((place) => lineages.every((lineage) => lineage.has(place)));
+function commonSteps(rows: readonly Row[]): Place[] {
+  return [...lineageOf(rows[0] ?? []).keys()].filter((place) => rows.every((row) => originIn(row, place)));
 }
 
 /** A list of one counts, so that what happens to an item does not depend on how many came with it. */
@@ -102,17 +101,23 @@ function empties(side: Side, others: readonly Side[], isLive: (edge: Link) => bo
 
 /** Matches by shared origin. Within one origin, or with none, a lone item is repeated and lists pair by position. */
 function pair(left: Side, right: Side): Side {
-  const [ours, theirs] = [left.rows.map(lineageOf), right.rows.map(lineageOf)];
-  const shared = commonSteps([...ours, ...theirs]);
-  const keyOf = (lineage: Map<Place, ItemRef> | undefined): string =>
-    shared.map((place) => `${lineage?.get(place)?.node.number}:${lineage?.get(place)?.index}`).join();
+  const shared = commonSteps([...left.rows, ...right.rows]);
+  const keyOf = (row: Row): string => {
+    let key = "";
+    for (const place of shared) {
+      const origin = originIn(row, place);
+      key += `${origin?.node.number}:${origin?.index},`;
+    }
+    return key;
+  };
   const groups = new Map<string, { readonly a: Row[]; readonly b: Row[] }>();
-  for (const [index, row] of left.rows.entries()) {
-    const key = keyOf(ours[index]);
-    if (!groups.has(key)) groups.set(key, { a: [], b: [] });
-    groups.get(key)?.a.push(row);
+  for (const row of left.rows) {
+    const key = keyOf(row);
+    const group = groups.get(key);
+    if (group) group.a.push(row);
+    else groups.set(key, { a: [row], b: [] });
   }
-  for (const [index, row] of right.rows.entries()) groups.get(keyOf(theirs[index]))?.b.push(row);
+  for (const row of right.rows) groups.get(keyOf(row))?.b.push(row);
 
   const name = (side: Side): string => side.edges.map((edge) => `"${edge.from.value.key}"`).join(" and ");
   const rows = [...groups.values()].flatMap(({ a, b }) => {

@@ -16,6 +16,15 @@ export function lineageOf(origins: readonly ItemRef[]): Map<Place, ItemRef> {
   return lineage;
 }
 
+/** The item of one step in that lineage. Until a join is met, it is found without making the map. */
+export function originIn(origins: readonly ItemRef[], step: Place): ItemRef | undefined {
+  const isIt = (ref: ItemRef): boolean => wholeOf(ref.node).place === step;
+  let level = origins;
+  for (let only = level[0]; level.length === 1 && only && !isIt(only); only = level[0])
+    level = only.node.role === "item" ? (only.node.item?.origins ?? []) : [];
+  return level.find(isIt) ?? lineageOf(level).get(step);
+}
+
 /** The edges along which a step takes its items. */
 export function itemLinks({ step, scope, place }: Node): Link[] {
   return (step.itemsFrom ?? []).flatMap((id) => place.incoming.filter((edge) => edge.from === scope.names.get(id)));
@@ -46,7 +55,7 @@ export function sourcesOf(edges: readonly Link[]): Set<Place> {
 /** `paired.<step>`: the item of an ancestor that belongs with this one. */
 export function pairedWith(item: Node | undefined, ancestor: Node): Json {
   const origins = item?.item?.origins ?? [];
-  const direct = origins.find((ref) => wholeOf(ref.node) === ancestor) ?? lineageOf(origins).get(ancestor.place);
+  const direct = originIn(origins, ancestor.place);
   if (direct) return valueOf(direct);
   // Items do come that way, but this one took another branch.
   if (item && itemRoutes(wholeOf(item)).some((edge) => edge.from === ancestor.place)) return null;

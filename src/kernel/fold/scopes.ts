@@ -48,14 +48,19 @@ export function beginWorkflow(run: Run, scope: Scope, at: number): void {
 
 const noOrigins: readonly ItemRef[] = [];
 
+function originsAt(run: Run, { origins }: Supply, item: number): readonly ItemRef[] {
+  if (origins.length === 0) return noOrigins;
+  return origins
+    .filter(({ nodes }) => nodes[item])
+    .map(({ nodes, places }) => ({ node: nodeAt(run, nodes[item] ?? 0), index: places[item] ?? -1 }));
+}
+
 /** A long list joins in parts, since making all its nodes at once would hold the thread. */
 function addItems(run: Run, scope: Scope, owner: Node, supply: Supply): void {
   const { count, list } = supply;
   const end = Math.min(count, scope.places.length + itemsPerEvent);
   for (let index = scope.places.length; index < end; index++) {
-    const origin = supply.origins[index];
-    const origins =
-      origin?.nodes.map((number, i) => ({ node: nodeAt(run, number), index: origin.places[i] ?? -1 })) ?? noOrigins;
+    const origins = originsAt(run, supply, index);
     const node = new Node(scope, "item", `[${index}]`, owner.step);
     node.item = { index, origins, value: list ? (list[index] ?? null) : combine(origins, owner.scope) };
     scope.places.push(node.place);
@@ -68,7 +73,7 @@ function addItems(run: Run, scope: Scope, owner: Node, supply: Supply): void {
 function supplyOf(run: Run, { input, origins }: ScopeOpened): Supply {
   const value = read(run, input);
   const list = Array.isArray(value) ? value : undefined;
-  return { count: (list ?? origins).length, list, origins };
+  return { count: (list ?? origins[0]?.nodes ?? []).length, list, origins };
 }
 
 function add(run: Run, node: Node): void {

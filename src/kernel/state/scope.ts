@@ -17,6 +17,7 @@ export interface ReadyEntry {
 export interface Supply {
   readonly count: number;
   readonly list: readonly Json[] | undefined;
+  /** A column for each parent, with an entry for each item. Node 0 stands for none. */
   readonly origins: readonly { readonly nodes: readonly number[]; readonly places: readonly number[] }[];
 }
 
