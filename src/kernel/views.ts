@@ -128,6 +128,7 @@ export function interruptView(run: Run, interrupt: Interrupt): InterruptView {
     message,
     payload,
     input,
+    config: interrupt.config,
     schema: gate.schema?.source,
     question: gate.choices !== undefined,
     choices: gate.choices ? questionOf(input).choices : [],

@@ -132,6 +132,7 @@ export interface Interrupt {
   readonly message: string;
   readonly payload: Json;
   readonly input: Json;
+  readonly config: Json;
   readonly createdAt: number;
   readonly votes: Vote[];
   status: InterruptStatus;
