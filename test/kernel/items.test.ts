@@ -66,7 +66,7 @@ test.each(["cancel", "continue", "pause"])(
     await r.restart();
     await r.engine.resume(id);
     expect((await r.engine.wait(id)).output).toEqual({ each: ["a", "b", "c"] });
-    expect(r.called().toSorted()).toEqual(["a", "b", "b", "c"]);
+    expect(r.called().toSorted((a, b) => a.localeCompare(b))).toEqual(["a", "b", "b", "c"]);
   },
 );
 
