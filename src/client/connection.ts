@@ -1,6 +1,7 @@
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import type { DescMethod, Message, MessageInitShape, DescMessage } from "@bufbuild/protobuf";
 import grpc from "@grpc/grpc-js";
+import { checkRequest } from "./check-request.ts";
 import { ClientError, toClientError } from "./client-error.ts";
 
 export interface ClientOptions {
@@ -46,6 +47,7 @@ const asIs = (bytes: Buffer): Buffer => bytes;
 const cancelled = (): ClientError => new ClientError("the call was cancelled", { status: "cancelled" });
 
 function encode({ input }: DescMethod, request: Init): Buffer {
+  checkRequest(input, request);
   const bytes = toBinary(input, create(input, request));
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
@@ -69,6 +71,7 @@ export function createConnection({ address, token = "", tls = false }: ClientOpt
   const security = tls ? grpc.credentials.createSsl() : grpc.credentials.createInsecure();
   const client = new grpc.Client(address, security, channelOptions);
   const open = new Set<{ cancel(): void }>();
+  let closed = false;
   const isReady = (): boolean => client.getChannel().getConnectivityState(false) === grpc.connectivityState.READY;
 
   /** Follows a call until the result is given its status, which it turns into the error to throw. */
@@ -98,7 +101,7 @@ export function createConnection({ address, token = "", tls = false }: ClientOpt
   return {
     unary: (method, request, { signal } = {}) =>
       new Promise((resolve, reject) => {
-        if (signal?.aborted) throw cancelled();
+        if (closed || signal?.aborted) throw cancelled();
         const decode = (bytes: Buffer): Message => fromBinary(method.output, bytes);
         const answer = (error: grpc.ServiceError | null, reply?: Message): void => {
           const failure = finish(error);
@@ -110,7 +113,7 @@ export function createConnection({ address, token = "", tls = false }: ClientOpt
       }),
 
     async *stream(method, request, { signal } = {}) {
-      if (signal?.aborted) throw cancelled();
+      if (closed || signal?.aborted) throw cancelled();
       const decode = (bytes: Buffer): Message => fromBinary(method.output, bytes);
       const call = client.makeServerStreamRequest(pathOf(method), asIs, decode, encode(method, request), metadata);
       const finish = follow(call, signal);
@@ -132,6 +135,7 @@ export function createConnection({ address, token = "", tls = false }: ClientOpt
     },
 
     close() {
+      closed = true;
       for (const call of open) call.cancel();
       client.close();
     },

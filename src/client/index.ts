@@ -16,7 +16,7 @@ import { RunService } from "../gen/regraft/v1/run_pb.ts";
 import { WorkflowService } from "../gen/regraft/v1/workflow_pb.ts";
 import { fromText, type Json } from "../model/json.ts";
 import { type CallOptions, type ClientOptions, type Connection, createConnection } from "./connection.ts";
-import { fromValue } from "../model/wire-value.ts";
+import { fromValue, toValue as toWireValue } from "../model/wire-value.ts";
 
 export * from "../gen/regraft/v1/admin_pb.ts";
 export * from "../gen/regraft/v1/common_pb.ts";
@@ -30,7 +30,10 @@ export type { Status } from "../model/errors.ts";
 export type { Json } from "../model/json.ts";
 export { ClientError } from "./client-error.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";
-export { fromValue, toValue } from "../model/wire-value.ts";
+export { fromValue };
+
+/** Sends what `JSON.stringify` would, so a date is its text and an undefined property is left out. */
+export const toValue = (json: Json): Value => toWireValue(fromText(JSON.stringify(json ?? null)));
 
 /** A service's calls. A stream starts when it is first read, and leaving the loop ends it. */
 export type ServiceClient<Service extends DescService> = {

@@ -28,7 +28,7 @@ export function createRoom(): Room {
   return { spent: 0, hashed: 0 };
 }
 
-export function isFull(room: Room): boolean {
+function isFull(room: Room): boolean {
   return room.spent >= pageBytes || room.hashed >= hashedBytes;
 }
 
