@@ -3,6 +3,7 @@ import { formatDuration } from "../model/duration.ts";
 import { installedVersion } from "../model/installation.ts";
 import { type Flags, loadConfig } from "./config.ts";
 import { type Daemon, startDaemon } from "./daemon.ts";
+import { watchData } from "./data-watch.ts";
 import { createLogger } from "./log.ts";
 
 /** Runs the daemon in this process, and resolves once SIGTERM or SIGINT has stopped it. A second signal exits at once. */
@@ -32,8 +33,11 @@ export async function serve(flags: Flags): Promise<void> {
   try {
     daemon = await startDaemon(config, logger);
     const { grpc, http, socket } = daemon;
+    const data = watchData(config.dir);
     logger.info({ grpc, http, socket, version: installedVersion() }, "ready");
-    logger.info({ signal: await stopping, grace: formatDuration(config.stopGrace) }, "stopping");
+    // After a loss there is no orderly stop: closing the socket would remove the one that a successor has made.
+    const signal = await Promise.race([stopping, data.lost]).finally(() => data.close());
+    logger.info({ signal, grace: formatDuration(config.stopGrace) }, "stopping");
     await daemon.stop();
     logger.info({}, "stopped");
   } finally {

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { echo, gated, held, localWith, mirror, projectWith, runIdPattern, suggested } from "./cli-fixtures.ts";
 
@@ -95,6 +96,17 @@ test("a command takes over when the one whose socket it used is killed", async (
   await second.prints(/No daemon/);
   project.write("go", "");
   expect(await second.ended).toMatchObject({ code: 0, stdout: "released\n" });
+});
+
+test("a daemon whose data folder is deleted says so and exits, and leaves its successor's socket alone", async () => {
+  const project = projectWith(mirror);
+  const first = await project.serve();
+  first.child.kill("SIGSTOP");
+  fs.rmSync(`${project.dir}/.regraft`, { recursive: true });
+  await project.serve();
+  first.child.kill("SIGCONT");
+  expect(await first.ended).toMatchObject({ code: 1, stderr: expect.stringContaining("was deleted or moved") });
+  expect(fs.existsSync(`${project.dir}/.regraft/regraft.sock`)).toBe(true);
 });
 
 test("commands that start together with no daemon all succeed", async () => {
