@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { fromValue, toValue } from "../../src/client/index.ts";
-import { refusalOf, serveFiles } from "./served.ts";
+import { refusalOf, serveFiles } from "../api/served.ts";
 
 test("a request that encoding would cut short is refused, with the fix", async () => {
   const { client } = await serveFiles();
