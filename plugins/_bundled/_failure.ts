@@ -1,6 +1,7 @@
 export interface FailureDetails {
   readonly permanent?: boolean;
   readonly retryAfterMs?: number | undefined;
+  readonly outcomeUnknown?: boolean;
   readonly output?: unknown;
 }
 

@@ -40,8 +40,10 @@ function causeOf(error: unknown): string {
   return message.includes(code) ? message : `${message} (${code})`;
 }
 
-/** One request and its whole answer. */
-export async function exchange(request: HttpRequest, ctx: ToolContext): Promise<HttpResponse> {
+const neverSent = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|CERT|SIGNATURE/;
+
+/** One request and its whole answer. `followsOther` says that an earlier request of the call has been answered. */
+export async function exchange(request: HttpRequest, ctx: ToolContext, followsOther = false): Promise<HttpResponse> {
   const label = labelOf(request);
   try {
     const response = await send(request, ctx.signal);
@@ -53,6 +55,9 @@ export async function exchange(request: HttpRequest, ctx: ToolContext): Promise<
     const code = codeOf(error);
     if (code === "too_large") throw error;
     if (code.startsWith("ERR_INVALID_")) throw refusal("invalid_input", `${label} cannot be sent: ${causeOf(error)}`);
-    throw failure("network_error", `${label} failed: ${causeOf(error)}`, { permanent: /CERT|SIGNATURE/.test(code) });
+    throw failure("network_error", `${label} failed: ${causeOf(error)}`, {
+      permanent: /CERT|SIGNATURE/.test(code),
+      outcomeUnknown: followsOther || !neverSent.test(code),
+    });
   }
 }

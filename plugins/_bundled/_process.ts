@@ -65,7 +65,8 @@ export async function runProcess(
   const output = { stdout, stderr, exit_code: exitCode };
   if (exitCode !== null && (input.ok_exit_codes ?? [0]).includes(exitCode)) return output;
   const said = quoting(stderr, "stderr");
-  if (exitCode === null) throw failure("killed", `${name} was ended by ${signal}${said}`, { output });
+  if (exitCode === null)
+    throw failure("killed", `${name} was ended by ${signal}${said}`, { output, outcomeUnknown: true });
   throw failure("exit_code", `${name} exited with code ${exitCode}${said}`, {
     output,
     permanent: cannotRun.has(exitCode),

@@ -33,7 +33,7 @@ async function run(input: HttpInput, ctx: ToolContext): Promise<unknown> {
     if (count === mostRedirects)
       throw refusal("bad_redirect", `${labelOf(request)} redirects more than ${count} times`);
     request = redirected(request, response.status, location);
-    response = await exchange(request, ctx);
+    response = await exchange(request, ctx, true);
   }
 
   const { status, reason, headers, bytes } = response;

@@ -120,7 +120,8 @@ export interface PlainTool<Schema = unknown> extends Described<Schema> {
   readonly cpu?: boolean;
   /**
    * Does the work and returns JSON; `undefined` counts as null. A thrown error may carry `code`, `permanent: true`
-   * (do not retry), `retryAfterMs` (wait at least that long) and `output` (what there is so far).
+   * (do not retry), `retryAfterMs` (wait at least that long), `outcomeUnknown: true` (it may have taken effect, for
+   * `at_most_once`) and `output` (what there is so far).
    */
   run(input: InputOf<Schema>, ctx: ToolContext): unknown;
 }

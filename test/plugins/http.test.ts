@@ -104,9 +104,11 @@ test("a network error names its cause", async () => {
   expect(await fail("http", { url })).toMatchObject({
     code: "network_error",
     message: expect.stringContaining("closed"),
+    outcomeUnknown: true,
   });
   await once(server.close(), "close");
-  expect((await fail("http", { url })).message).toContain("ECONNREFUSED");
+  const { message, outcomeUnknown = false } = await fail("http", { url });
+  expect([message, outcomeUnknown]).toEqual([expect.stringContaining("ECONNREFUSED"), false]);
 });
 
 test("an aborted call closes its connection", async () => {

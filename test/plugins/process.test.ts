@@ -28,7 +28,7 @@ test("an exit code outside ok_exit_codes fails with what was printed", async () 
   expect(fault).toMatchObject({ code: "exit_code", message: "the script exited with code 3: broken", output });
   expect(fault.permanent).toBeFalsy();
   expect(await run("shell", { script, ok_exit_codes: [3] })).toEqual(output);
-  expect(await fail("shell", { script: "kill -TERM $$" })).toMatchObject({ code: "killed" });
+  expect(await fail("shell", { script: "kill -TERM $$" })).toMatchObject({ code: "killed", outcomeUnknown: true });
 });
 
 test.each<[string, Json, string]>([
