@@ -103,6 +103,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     if (store !== given) await store.close();
     await rm(cacheDir, { recursive: true, force: true });
   };
+  const tracing = tracer && traceWith(tracer, logger);
   const runtime = await assemble({
     ...options,
     dir: options.dir === undefined ? undefined : path.resolve(options.dir),
@@ -110,7 +111,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     watch: false,
     modules: [...(options.plugins ?? []), ...(options.workflows ?? [])],
     limits: { ...defaultLimits, ...options.limits },
-    observe: tracer && traceWith(tracer, logger),
+    observe: tracing?.observe,
     store,
     vault,
     cacheDir,
@@ -132,5 +133,6 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     stop.abort();
     await responding;
     await runtime.close(grace).finally(release);
+    tracing?.close(clock.now());
   });
 }

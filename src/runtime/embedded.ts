@@ -2,7 +2,7 @@ import type { Answer, Mutation, StartRequest } from "../engine/engine.ts";
 import type { Event } from "../gen/regraft/v1/event_pb.ts";
 import { type Actor, owner } from "../model/actor.ts";
 import type { GraphNodeView } from "../model/calls.ts";
-import { RegraftError } from "../model/errors.ts";
+import { formatProblem, RegraftError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type {
   InterruptView,
@@ -107,16 +107,25 @@ const code = "invalid_request";
 const all = { offset: 0, limit: Infinity };
 
 export function embed(
-  { engine, limits: { valueDepth } }: Runtime,
+  { engine, catalog, limits: { valueDepth } }: Runtime,
   close: (grace: number) => Promise<void>,
 ): EmbeddedEngine {
   let closing: Promise<void> | undefined;
+  /** An application has no command that lists broken files, and one of them may hold the name that is missing. */
+  const withProblems = (error: unknown): never => {
+    const missing =
+      error instanceof RegraftError && (error.code === "unknown_workflow" || error.code === "unknown_tool");
+    const problems = [...catalog.problems("workflow"), ...catalog.problems("plugin")].filter(({ warning }) => !warning);
+    if (!missing || problems.length === 0) throw error;
+    throw new RegraftError(error.code, [error.message, ...problems.map(formatProblem)].join("\n"), { problems });
+  };
   const starting =
     (wait: boolean): EmbeddedEngine["start"] =>
     async (workflow, given, options = {}) => {
       checkOptions(options, { of: wait ? "run" : "start", known: startOptionNames, code });
       const input = copyJson(given, { what: "the input", code, depth: valueDepth });
-      return engine.start({ ...options, workflow, input, wait, budget: readBudget(options.budget) }, actorOf(options));
+      const request = { ...options, workflow, input, wait, budget: readBudget(options.budget) };
+      return engine.start(request, actorOf(options)).catch(withProblems);
     };
   return {
     run: starting(true),

@@ -37,8 +37,14 @@ function ending({ payload }: Event): string | undefined {
   }
 }
 
+interface Tracing {
+  readonly observe: NonNullable<EngineParts["observe"]>;
+  /** Ends the spans that are open, since a span that never ends is never exported. */
+  close(at: number): void;
+}
+
 /** A span for each run and each attempt that begins in this process. */
-export function traceWith(tracer: Tracer, logger: Logger): NonNullable<EngineParts["observe"]> {
+export function traceWith(tracer: Tracer, logger: Logger): Tracing {
   const spans = new Map<string, Span>();
 
   function trace(run: { id: string; workflow: string }, event: Event, at: number): void {
@@ -59,12 +65,20 @@ export function traceWith(tracer: Tracer, logger: Logger): NonNullable<EnginePar
     open?.end(at);
   }
 
-  return (run, entries) => {
+  function guarded(work: () => void): void {
     try {
-      for (const { at, events, inherited } of entries)
-        if (!inherited) for (const event of events) trace(run, event, at);
+      work();
     } catch (error) {
       logger.warn({ err: error }, "the tracer failed");
     }
+  }
+
+  return {
+    observe: (run, entries) =>
+      guarded(() => {
+        for (const { at, events, inherited } of entries)
+          if (!inherited) for (const event of events) trace(run, event, at);
+      }),
+    close: (at) => guarded(() => [...spans.values()].toReversed().forEach((span) => span.end(at))),
   };
 }

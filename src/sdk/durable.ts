@@ -2,7 +2,7 @@ import type { GraphSnapshot } from "../model/calls.ts";
 import type { Json, JsonObject } from "../model/json.ts";
 import type { Budget, Usage } from "../model/workflow.ts";
 import type { Duration, InterruptOptions, StepOptions } from "./options.ts";
-import type { InputOf, LogLevel, ToolContext } from "./plugin.ts";
+import type { DataOf, LogLevel, ToolContext } from "./plugin.ts";
 
 export type * from "./options.ts";
 
@@ -138,10 +138,10 @@ export interface AgentCall {
   <const Schema extends object>(
     prompt: string,
     options: AgentOptions & {
-      /** A JSON Schema, or a Standard Schema such as Zod's, from which the type of `data` is inferred. */
+      /** A JSON Schema, or a Standard Schema such as Zod's. The type of `data` is inferred from it. */
       readonly schema: Schema;
     },
-  ): Promise<AgentResult<InputOf<Schema>>>;
+  ): Promise<AgentResult<DataOf<Schema>>>;
   /** Asks an agent. Give `Output` for one that answers with something other than text. */
   <Output = string>(prompt: string, options?: AgentOptions): Promise<AgentResult<null, Output>>;
 }

@@ -35,7 +35,10 @@ export function copyJson(value: unknown, rules: CopyRules): Json {
   };
 
   const copyParts = (holder: object): Json => {
-    if (Array.isArray(holder)) return Array.from(holder, (part, index) => copyAt(index, part));
+    if (Array.isArray(holder)) {
+      // An output may list the results of functions that return nothing. In an input, such a gap is a mistake.
+      return Array.from(holder, (part, index) => copyAt(index, code === "invalid_output" ? (part ?? null) : part));
+    }
     const tag = Object.prototype.toString.call(holder).slice(8, -1);
     if (tag === "Promise") return refuse("a promise; await it first");
     if (tag !== "Object") return refuse(`of the type ${tag}; use plain objects, lists and text`);

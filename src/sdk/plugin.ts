@@ -3,6 +3,7 @@ import type { Json, JsonObject, ValueLimits } from "../model/json.ts";
 import type { InsertionRules } from "../model/template.ts";
 import type { Strategy, Usage } from "../model/workflow.ts";
 import type { DurableCalls } from "./durable.ts";
+import type { Accepted } from "./schema-types.ts";
 
 /** The part of [Standard Schema](https://standardschema.dev) that Regraft uses. Zod, Valibot and ArkType have it. */
 export interface StandardSchema<Output = unknown> {
@@ -24,18 +25,10 @@ interface StandardIssue {
 
 /** What `run` receives, given its `input` schema. Where that is `unknown`, give the parameter a type yourself. */
 export type InputOf<Schema> =
-  Schema extends StandardSchema<infer Output>
-    ? Output
-    : Schema extends { readonly type: infer Name extends keyof Scalars }
-      ? Scalars[Name]
-      : unknown;
+  Schema extends StandardSchema<infer Output> ? Output : Accepted<Schema, { readonly default: unknown }>;
 
-interface Scalars {
-  string: string;
-  number: number;
-  integer: number;
-  boolean: boolean;
-}
+/** An agent's `data`, given its `schema`. A JSON Schema's defaults are not applied to it. */
+export type DataOf<Schema> = Schema extends StandardSchema<infer Output> ? Output : Accepted<Schema, never>;
 
 export type LogLevel = "debug" | "info" | "warn" | "error";
 

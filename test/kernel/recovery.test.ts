@@ -148,7 +148,7 @@ describe("lessons", () => {
   });
 
   test("are ranked and bounded, and the newest always stays", () => {
-    const patterns = ["often", "often", ..."abcdefghijklmnop"];
+    const patterns = ["often", "often", ..."abcdefghijklmnop".split("")];
     const kept = patterns.reduce((all, pattern) => mergeLesson(all, { pattern, count: 1 } as any), [] as any[]);
     expect([kept.length, kept[0].pattern, kept[1].pattern]).toEqual([10, "often", "p"]);
   });

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { Payload } from "../../gen/regraft/v1/common_pb.ts";
 import type { Event } from "../../gen/regraft/v1/event_pb.ts";
 import { fromText, type Json } from "../../model/json.ts";
+import { hasEnded } from "../../model/views.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import type { Grant } from "../access/grant.ts";
 import { callStream } from "../calls.ts";
@@ -61,9 +62,11 @@ export async function sendEvents(
   if (!/^\d{0,9}$/.test(cursor)) throw invalid("Last-Event-ID must be the id of an event, which is a number");
   const gone = new AbortController();
   response.on("close", () => gone.abort());
-  const open = async function* (signal: AbortSignal): AsyncIterable<string> {
-    const { workflow } = await engine.get(runId);
+  const begin = (): void =>
     response.writeHead(200, { "content-type": "text/event-stream", "x-accel-buffering": "no" }).flushHeaders();
+  const open = async function* (signal: AbortSignal): AsyncIterable<string> {
+    const { workflow, status } = await engine.get(runId);
+    if (!hasEnded(status)) begin();
     const events = engine.events({ runId, types: ["workflow.*"], cursor: cursor || undefined }, signal);
     for await (const batch of withHeartbeats(events, clock)) {
       if (!batch) yield ": heartbeat\n\n";
@@ -74,7 +77,10 @@ export async function sendEvents(
     }
   };
   for await (const text of callStream(open, grant, gone.signal)) {
+    if (!response.headersSent) begin();
     if (!response.write(text)) await once(response, "drain", { signal: gone.signal }).catch(() => {});
   }
+  // An EventSource connects again whenever its stream closes, until it is told that there is no content.
+  if (!response.headersSent) response.writeHead(204);
   response.end();
 }
