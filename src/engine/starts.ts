@@ -91,7 +91,8 @@ export function createStarts(dependencies: Dependencies): Starts {
       const workflow = definitions.hold(known && runnable.has(known) ? known : await resolve(named));
       if (!around.mayStart) throw stopping();
       key ??= keyOf(workflow.id, request);
-      const budget = request.budget ?? workflow.budget ?? dependencies.defaultBudget;
+      const standing = workflow.budget ?? dependencies.defaultBudget;
+      const budget = request.budget ? { ...standing, ...request.budget } : standing;
       const given = { id: newRunId(), at: clock.now(), workflow, input, variables, labels, by: actor.name, budget };
       const { run, decision } = startRun(given, definitions.library, around);
       const resident = driver.admit(run, decision);

@@ -422,7 +422,7 @@ export type StartRunRequest = Message<"regraft.v1.StartRunRequest"> & {
   source?: Source | undefined;
 
   /**
-   * Overrides the workflow's budget.
+   * Each limit that is set replaces that limit of the workflow's budget.
    *
    * @generated from field: regraft.v1.Budget budget = 9;
    */
