@@ -6,13 +6,13 @@ import { failAttempt, failNode, faultOfScope } from "./failure.ts";
 import { feedFunction, parkIdleFunctions } from "./functions.ts";
 import { perform, takeSignal } from "./intrinsics.ts";
 import { checkpoint } from "./mutation.ts";
-import { isQueued, moveUp } from "./permits.ts";
+import { moveUp } from "./permits.ts";
 import { admit } from "./readiness.ts";
 import { askHandler } from "./recovery.ts";
 import { offerFor } from "./requirements.ts";
 import { takeNext } from "./scheduling.ts";
 import type { Node } from "./state/node.ts";
-import type { Run } from "./state/run.ts";
+import { isHeld, type Run } from "./state/run.ts";
 import { markReady } from "./state/slots.ts";
 import { nextTimer } from "./state/timers.ts";
 import { mustStop, stop } from "./stopping.ts";
@@ -66,9 +66,7 @@ function nextOnAgenda(run: Run): Node | undefined {
   return node;
 }
 
-const isHeld = (run: Run): boolean => run.paused || isQueued(run);
-
-/** Takes a node one step further, if it can go any. While the run is held, nodes are only stopped. */
+/** Takes a node one step further, if it can go any. */
 function look(turn: Turn, node: Node): void {
   if (hasEnded(node.status)) return;
   if (mustStop(node)) return stop(turn, node);

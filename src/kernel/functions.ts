@@ -82,8 +82,12 @@ export function endFunction(turn: Turn, node: Node, fault: Fault): void {
 }
 
 export function onDiverged(turn: Turn, node: Node, message: string): void {
-  const advice = `make "${node.path}" depend only on its input and its calls' results, and then resume the run with --latest`;
-  const fault = { code: "diverged", message: `${message}; ${advice}`, stepId: node.path, permanent: true };
+  const fault = {
+    code: "diverged",
+    message: `"${node.path}" diverged: ${message}`,
+    stepId: node.path,
+    permanent: true,
+  };
   if (isWindingDown(node.scope)) return endFunction(turn, node, fault);
   loseInlineSteps(turn, node, "its function diverged");
   emit(turn, node, { case: "stepLost", value: { message } });

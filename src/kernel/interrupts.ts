@@ -15,7 +15,7 @@ import type { Interrupt, Run } from "./state/run.ts";
 import { emit, emitAdded, type Turn } from "./turn.ts";
 import { payload, resolutions, textPayload } from "./wire.ts";
 
-export function interruptId(runId: string, seq: number): string {
+function interruptId(runId: string, seq: number): string {
   return `int_${runId.slice("wf_".length)}_${seq}`;
 }
 

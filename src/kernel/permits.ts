@@ -63,10 +63,6 @@ export function limitOwnerOf(node: Node): string {
   return definition.shape === "graph" ? `${id}/*` : `${id}/${wholeOf(node).step.id}`;
 }
 
-export function isQueued(run: Run): boolean {
-  return !run.root.closing && (run.extras?.permits.get(0)?.some((permit) => !permit.held) ?? false);
-}
-
 export function onPermit(turn: Turn, number: number, key: string): void {
   const { run } = turn;
   if (!run.extras?.permits.get(number)?.some((permit) => permit.key === key && !permit.held)) return;

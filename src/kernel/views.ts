@@ -2,9 +2,8 @@ import type { GraphNodeView, GraphSnapshot } from "../model/calls.ts";
 import type { InterruptView, RunStanding, RunStatus, RunView, StepView } from "../model/views.ts";
 import type { Dependency, Step } from "../model/workflow.ts";
 import { approversOf, questionOf } from "./interrupts.ts";
-import { isQueued } from "./permits.ts";
 import type { Node } from "./state/node.ts";
-import type { Interrupt, Run } from "./state/run.ts";
+import { type Interrupt, isQueued, type Run } from "./state/run.ts";
 import type { Scope } from "./state/scope.ts";
 import { nextTimer } from "./state/timers.ts";
 

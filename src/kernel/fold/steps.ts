@@ -12,7 +12,7 @@ import { distil, mergeLesson } from "../lessons.ts";
 import { budgetStateOf } from "../state/accounts.ts";
 import { collect } from "../state/items.ts";
 import { type Node, troubleOf } from "../state/node.ts";
-import { extrasOf, type Run, visit } from "../state/run.ts";
+import { extrasOf, isHeld, type Run, visit } from "../state/run.ts";
 import { holdSlot } from "../state/slots.ts";
 import { arm, updateWorkClock } from "../state/timers.ts";
 import { read, readObject, readText, toFault, waitReasons } from "../wire.ts";
@@ -103,7 +103,8 @@ export function waiting(run: Run, node: Node | undefined, event: StepWaiting, at
   }
   if (!node) return;
   undispatch(run, node, at);
-  if (node.inner?.calls) node.inner.calls.seen = node.inner.calls.deliveries.length;
+  // A held run gives its functions no results, so this one may have some still to take.
+  if (node.inner?.calls) node.inner.calls.seen = isHeld(run) ? -1 : node.inner.calls.deliveries.length;
   setWait(run, node, { reason, until: event.until, name: event.name });
 }
 

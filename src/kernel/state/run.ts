@@ -86,8 +86,6 @@ export interface Extras {
   permitsChanged: boolean;
   /** Transient: by key, the nodes that stand behind the one with which the run waits for a permit. */
   readonly behind: Map<string, Set<Node>>;
-  /** The keys for which the run is waiting. */
-  readonly awaited: Set<string>;
   /** Transient: the questions that user code has yet to answer, by ticket. */
   readonly consults: Map<number, Consult>;
   /** Transient. */
@@ -108,7 +106,6 @@ export function extrasOf(run: Run): Extras {
     permits: new Map(),
     permitsChanged: false,
     behind: new Map(),
-    awaited: new Set(),
     consults: new Map(),
     tickets: 0,
     reservations: [],
@@ -164,6 +161,15 @@ export interface PendingReservation {
   readonly dispatch: number;
   readonly ticket: number;
   readonly reservation: Reservation;
+}
+
+export function isQueued(run: Run): boolean {
+  return !run.root.closing && (run.extras?.permits.get(0)?.some((permit) => !permit.held) ?? false);
+}
+
+/** While a run is held, its nodes are only stopped. */
+export function isHeld(run: Run): boolean {
+  return run.paused || isQueued(run);
 }
 
 /** Puts a node on the agenda. Looking at one that has nothing to do is harmless. */

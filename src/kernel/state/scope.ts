@@ -34,7 +34,7 @@ export interface Calls {
   /** The keys of its remarks and its spending. */
   readonly said: Set<string>;
   deliveries: Delivery[];
-  /** How many deliveries it had taken when it began to wait. */
+  /** How many deliveries it had taken when it began to wait, or -1 if it must be replayed to find out. */
   seen: number;
   /** Transient: how many its live dispatch has been given. */
   sent: number;
