@@ -43,12 +43,14 @@ export function onStartTimeout(turn: Turn, node: Node): void {
 export function emitStarted(
   turn: Turn,
   node: Node,
-  input?: string,
+  { input, source }: Partial<Rendered> = {},
   pin?: { code: string; seed: string; lessons: Lesson[] },
 ): void {
   const attempt = node.trouble?.cutOff || node.inner ? node.attempts : node.attempts + 1;
   const isNews = input !== undefined && input !== node.input && input !== node.call?.input;
-  emit(turn, node, { case: "stepStarted", value: { attempt, input: isNews ? textPayload(input) : undefined, ...pin } });
+  const inputFrom = (isNews && source?.number) || 0;
+  const text = isNews && !inputFrom ? textPayload(input) : undefined;
+  emit(turn, node, { case: "stepStarted", value: { attempt, input: text, inputFrom, ...pin } });
 }
 
 /** Hands a node to user code, if it is cleared. A leaf has been given a slot. */
@@ -61,7 +63,7 @@ export function dispatch(turn: Turn, node: Node): void {
     if (!node.inner) refuseIfSpent(turn.run, node, offer);
     recorded = render(turn, node, offer);
     // A replay gets the input that the function began with.
-    if (node.inner && node.input !== undefined) recorded = { ...recorded, input: node.input };
+    if (node.inner && node.input !== undefined) recorded = { config: recorded.config, input: node.input };
     real = usesSecrets(node) ? reveal(turn, node, offer) : recorded;
   } catch (error) {
     return node.inner ? endFunction(turn, node, faultOf(error)) : failAttempt(turn, node, faultOf(error));
@@ -76,12 +78,7 @@ export function dispatch(turn: Turn, node: Node): void {
   const durable = isFunction(node, offer);
   const seed = node.inner || (node.pin && node.trouble?.cutOff) ? "" : `${run.id}:${node.number}:${run.seq}`;
   const lessons = lessonsFor(turn, node);
-  emitStarted(
-    turn,
-    node,
-    recorded.input,
-    durable ? { code, seed, lessons: seed ? [...(lessons ?? [])] : [] } : undefined,
-  );
+  emitStarted(turn, node, recorded, durable ? { code, seed, lessons: seed ? [...(lessons ?? [])] : [] } : undefined);
   node.live = true;
   turn.effects.push({
     type: "dispatch",

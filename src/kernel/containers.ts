@@ -4,7 +4,7 @@ import type { Workflow } from "../model/workflow.ts";
 import { emitStarted } from "./attempts.ts";
 import { Names, namesFor } from "./bindings.ts";
 import { failAttempt, failNode, faultOfScope } from "./failure.ts";
-import { render, usesSecrets } from "./inputs.ts";
+import { render, stepThatGave, usesSecrets } from "./inputs.ts";
 import { rowsFor } from "./join.ts";
 import { holdsPermit } from "./permits.ts";
 import { edgeState, skip } from "./readiness.ts";
@@ -92,9 +92,7 @@ function columnsOf(rows: readonly (readonly ItemRef[])[]): { nodes: number[]; pl
 
 /** A list that is just another step's output keeps its lineage. */
 function originsOfList(node: Node, list: Json[]): ItemRef[][] {
-  const source = node.step.forEach?.references.steps
-    .map((id) => node.scope.names.get(id)?.value)
-    .find((step) => step?.output === list);
+  const source = stepThatGave(node, list, node.step.forEach);
   return source ? entriesOf(source).map((ref) => [ref]) : [];
 }
 

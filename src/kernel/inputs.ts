@@ -2,15 +2,18 @@ import { ancestors } from "../graph/dag.ts";
 import type { Offer, SecretPlace } from "../model/calls.ts";
 import { RegraftError } from "../model/errors.ts";
 import { asText, fromText, isObject, type Json, type JsonObject, kindOf, toText } from "../model/json.ts";
-import type { InsertionRules } from "../model/template.ts";
+import type { InsertionRules, Template } from "../model/template.ts";
 import { type Names, namesFor } from "./bindings.ts";
-import type { Node } from "./state/node.ts";
+import { resultsTextOf } from "./state/items.ts";
+import { type Node, wholeOf } from "./state/node.ts";
 import type { Turn } from "./turn.ts";
 
 /** What an attempt is given. `input` is JSON text. */
 export interface Rendered {
   readonly input: string;
   readonly config: JsonObject | undefined;
+  /** The step with items whose whole result the input is. */
+  readonly source?: Node | undefined;
 }
 
 /** What a step with no `input` gets. */
@@ -46,6 +49,12 @@ function inputOf(turn: Turn, node: Node, names: Names, offer: Offer | undefined)
   return input;
 }
 
+/** The step whose very output a list is: one that `template` names, or else a lone dependency. */
+export function stepThatGave({ scope, place }: Node, list: Json[], template: Template | undefined): Node | undefined {
+  const steps = template?.references.steps.map((id) => scope.names.get(id)?.value) ?? [place.incoming[0]?.from.value];
+  return steps.find((step) => step?.output === list);
+}
+
 /** Renders a node's input and config, with a mark where each secret goes. Throws what is wrong with them. */
 export function render(turn: Turn, node: Node, offer: Offer | undefined, names = namesFor(turn, node)): Rendered {
   const config = node.step.config?.render(names);
@@ -54,7 +63,13 @@ export function render(turn: Turn, node: Node, offer: Offer | undefined, names =
   }
   if (config) toText(config, "the config", turn.around.limits);
   const given = node.step.input ? undefined : node.call?.input;
-  return { config, input: given ?? toText(inputOf(turn, node, names, offer), "the input", turn.around.limits) };
+  if (given !== undefined) return { config, input: given };
+  const input = inputOf(turn, node, names, offer);
+  const write = (value: Json): string => toText(value, "the input", turn.around.limits);
+  const source = Array.isArray(input) ? stepThatGave(wholeOf(node), input, node.step.input) : undefined;
+  return source?.inner?.kind === "items"
+    ? { config, input: resultsTextOf(source, write), source }
+    : { config, input: write(input) };
 }
 
 export function usesSecrets({ step, call }: Node): boolean {

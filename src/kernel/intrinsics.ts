@@ -14,10 +14,11 @@ import { payload } from "./wire.ts";
 /** Carries out a node that needs no user code, and so no slot. Throws what is wrong with its input. */
 export function perform(turn: Turn, node: Node): void {
   const { run, around } = turn;
-  const { input: text } = render(turn, node, undefined);
+  const rendered = render(turn, node, undefined);
+  const text = rendered.input;
   const input = fromText(text);
   const { target, branch } = node.step;
-  emitStarted(turn, node, text);
+  emitStarted(turn, node, rendered);
   switch (target.kind) {
     case "sleep":
       return wait(turn, node, "sleep", { until: (node.call?.createdAt ?? turn.at) + Number(input) });

@@ -138,3 +138,23 @@ test("a step that gets no items is skipped", async () => {
   const r = await rig({ steps: [probe("none", {}, { value: [] }), probe("next", { items_from: "none" })] });
   expect(states(await r.run())).toEqual({ none: "completed", next: "skipped:not_taken" });
 });
+
+test("the results of items are not recorded again as the input of the steps that take them", async () => {
+  const r = await rig({
+    steps: [
+      each(),
+      { id: "plain", tool: "echo", depends_on: "each" },
+      { id: "named", tool: "echo", depends_on: "plain", input: "{{.each}}" },
+      { id: "part", tool: "echo", depends_on: "each", input: ["{{.each[0]}}"] },
+    ],
+  });
+  const { id } = await r.run(named(2));
+  await r.restart();
+  const started = (await r.history(id, ["step.started"])).filter(({ stepId }) => !stepId.startsWith("each"));
+  expect(Object.fromEntries(started.map(({ stepId, payload }) => [stepId, Boolean(payload.value.input)]))).toEqual({
+    plain: false,
+    named: false,
+    part: true,
+  });
+  for (const step of ["plain", "named"]) expect((await r.engine.step(id, step)).input).toEqual(["n0", "n1"]);
+});

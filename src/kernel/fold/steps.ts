@@ -10,9 +10,9 @@ import type {
 } from "../../gen/regraft/v1/event_pb.ts";
 import { distil, mergeLesson } from "../lessons.ts";
 import { budgetStateOf } from "../state/accounts.ts";
-import { collect } from "../state/items.ts";
+import { collect, resultsTextOf } from "../state/items.ts";
 import { type Node, troubleOf } from "../state/node.ts";
-import { extrasOf, isHeld, type Run, visit } from "../state/run.ts";
+import { extrasOf, isHeld, nodeAt, type Run, visit } from "../state/run.ts";
 import { holdSlot } from "../state/slots.ts";
 import { arm, updateWorkClock } from "../state/timers.ts";
 import { read, readObject, readText, toFault, waitReasons } from "../wire.ts";
@@ -30,6 +30,7 @@ export function started(run: Run, node: Node, event: StepStarted, at: number): v
   node.startedAt ??= at;
   if (node.trouble) node.trouble.cutOff = false;
   if (event.input) node.input = readText(run, event.input);
+  if (event.inputFrom) node.input = resultsTextOf(nodeAt(run, event.inputFrom));
   if (event.seed) {
     const lessons = event.lessons.map(({ $typeName: _typeName, ...lesson }) => lesson);
     node.pin = { code: event.code, seed: event.seed, lessons, startedAt: at, budget: budgetStateOf(run, node) };
@@ -47,6 +48,7 @@ export function started(run: Run, node: Node, event: StepStarted, at: number): v
 
 export function completed(run: Run, node: Node, event: StepCompleted, at: number): void {
   node.output = node.inner?.kind === "items" ? collect(node, node.inner) : read(run, event.output);
+  if (node.inner) node.inner.resultsText = undefined;
   node.branch = event.branch;
   if (event.writes) node.writes = readObject(run, event.writes);
   if (event.signal) extrasOf(run).signals.get(event.signal)?.shift();

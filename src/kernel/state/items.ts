@@ -42,3 +42,8 @@ export function collect(step: Node, { places }: Scope): Json[] {
   for (const { value } of places) if (value.status !== "skipped") results.push(value.output);
   return results;
 }
+
+/** The JSON text of that output, made once for all the steps that are given it. */
+export function resultsTextOf({ inner, output }: Node, write: (output: Json) => string = JSON.stringify): string {
+  return inner ? (inner.resultsText ??= write(output)) : write(output);
+}

@@ -74,6 +74,8 @@ export class Scope {
   pastRounds = 0;
   /** What its items are made from, until the last of them has joined. */
   supply: Supply | undefined;
+  /** Transient: the JSON text of its items' results together, once a step has been given them. */
+  resultsText: string | undefined;
   /** Its current nodes that have not ended, and the lingering scopes of those that have. */
   open = 0;
   /** Its current nodes whose failure is not tolerated, in the order of failing. */
