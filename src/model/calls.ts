@@ -44,6 +44,8 @@ export interface Offer {
   readonly templates?: InsertionRules;
   readonly inputSchema?: Json;
   readonly outputSchema?: Json;
+  /** For a profile: it is the agent `name` of `code`, with `config` laid under the step's. */
+  readonly preset?: { readonly name: string; readonly config: JsonObject };
 }
 
 /** How an attempt ended. Secrets are masked in it already. */
