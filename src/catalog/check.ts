@@ -1,14 +1,24 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { decodeFile, readWorkflow } from "../definition/index.ts";
+import { decodeFile, type Profile, readWorkflow } from "../definition/index.ts";
 import type { Problem } from "../model/errors.ts";
 import type { Workflow } from "../model/workflow.ts";
 import type { Source } from "./catalog.ts";
 import { mainClaim, offerClaims } from "./claims.ts";
-import { type Content, inspectModule, type LoaderOptions } from "./load-file.ts";
+import { type Content, inspectModule, type LoaderOptions, readDeclaration } from "./load-file.ts";
 import { problemIn, problemsOf } from "./problems.ts";
-import { type Candidate, folderOf, isModule, type Kind, looksLikeCode, scanFolder, wrongExtension } from "./scan.ts";
-import { type NameKind, unknownNames } from "./unknown-names.ts";
+import { type Linked, linkProfiles } from "./profiles.ts";
+import {
+  type Candidate,
+  declarationOf,
+  folderOf,
+  isModule,
+  type Kind,
+  looksLikeCode,
+  scanFolder,
+  wrongExtension,
+} from "./scan.ts";
+import { type NameKind, unknownNames, unknownTools } from "./unknown-names.ts";
 
 /** What to check. Paths are relative to the root, or absolute. */
 export type Subject =
@@ -28,6 +38,7 @@ type Listed = Partial<Candidate> & { readonly file: string; readonly text?: stri
 
 interface Reading extends Listed {
   readonly content?: Content | undefined;
+  readonly profile?: Profile | undefined;
   readonly problems: readonly Problem[];
 }
 
@@ -36,7 +47,10 @@ function list(subject: Subject, root: string): Listed[] {
     scanFolder(root, kind, path.relative(root, path.resolve(root, folder)) || ".");
   if ("file" in subject) {
     const misnamed = looksLikeCode(subject.file) && !isModule(subject.file);
-    return [{ ...subject, refusal: misnamed ? wrongExtension(subject.file, false) : undefined }];
+    const [folder, name] = [path.dirname(subject.file), path.basename(subject.file)];
+    const isPlugin = path.basename(path.resolve(root, folder)) === folderOf.plugin;
+    const found = isPlugin ? scan("plugin", folder).find(({ file }) => path.basename(file) === name) : undefined;
+    return [{ ...subject, refusal: misnamed ? wrongExtension(subject.file, false) : found?.refusal }];
   }
   if ("folder" in subject) {
     const name = path.basename(path.resolve(root, subject.folder));
@@ -59,11 +73,33 @@ async function read(listed: Listed, options: LoaderOptions): Promise<Reading> {
       return { ...listed, content: await inspectModule(listed, bundle, options), problems: [] };
     }
     const text = listed.text ?? decodeFile(await fs.readFile(path.resolve(root, file)));
+    if (listed.kind !== "workflow" && declarationOf(file))
+      return { ...listed, ...readDeclaration({ file, text }, limits) };
     const { workflow, problems } = readWorkflow({ file, text }, limits);
     return { ...listed, text, content: workflow && { kind: "workflow", workflow }, problems };
   } catch (error) {
     return { ...listed, problems: problemsOf(error, root, file) };
   }
+}
+
+/** A profile's parents are in its own folder, whether or not they are being checked. */
+async function withParents(readings: readonly Reading[], options: LoaderOptions): Promise<Reading[]> {
+  const { root } = options;
+  const placeOf = ({ file }: Listed): string => path.resolve(root, file);
+  const profiles = new Map(readings.filter(({ profile }) => profile).map((one) => [placeOf(one), one]));
+  const linked = new Map<string, Linked>();
+  for (const folder of new Set([...profiles.keys()].map((place) => path.dirname(place)))) {
+    const beside = scanFolder(root, "plugin", path.relative(root, folder) || ".");
+    const family: Reading[] = [];
+    for (const found of beside.filter(({ file }) => declarationOf(file))) {
+      family.push(profiles.get(placeOf(found)) ?? (await read(found, options)));
+    }
+    for (const [file, link] of linkProfiles(family)) linked.set(file, link);
+  }
+  return readings.map((reading) => {
+    const { content = reading.content, problem = [] } = linked.get(reading.file) ?? {};
+    return { ...reading, content, problems: reading.problems.concat(problem) };
+  });
 }
 
 /** The names of that kind which a run could use, were these the only files. */
@@ -81,18 +117,20 @@ function namesIn(contents: readonly Content[], kind: NameKind): string[] {
 export async function checkFiles(subjects: readonly Subject[], options: LoaderOptions): Promise<CheckedFile[]> {
   const { root, host, limits } = options;
   const listed = subjects.flatMap((subject) => list(subject, root));
-  const readings: Reading[] = [];
+  const separate: Reading[] = [];
   for (const found of new Map(listed.map((one) => [path.resolve(root, one.file), one])).values()) {
-    readings.push(await read(found, options));
+    separate.push(await read(found, options));
   }
+  const readings = await withParents(separate, options);
 
   const bundled = readings.some(({ inProject }) => inProject) ? await host.bundled() : [];
   const contents = [
     ...readings.flatMap(({ content }) => content ?? []),
     ...bundled.flatMap(({ manifest }) => (manifest.kind === "plugin" ? manifest : [])),
   ];
+  const namesOf = (kind: NameKind): string[] => namesIn(contents, kind);
   const holders = new Map<string, string>();
-  return readings.map(({ file, text, content, inProject, problems }) => {
+  return readings.map(({ file, text, content, profile, inProject, problems }) => {
     const clashes = (content ? [mainClaim(content), ...offerClaims(content)] : []).flatMap((claim) => {
       const holder = holders.get(claim);
       if (holder) return problemIn(file, `${holder} has the ${claim} too`, "change it in one of the two files");
@@ -101,8 +139,10 @@ export async function checkFiles(subjects: readonly Subject[], options: LoaderOp
     });
     const workflow = content?.kind === "workflow" ? content.workflow : undefined;
     const source: Source = text === undefined ? { file, document: {} } : { file, text };
-    const unknown =
-      workflow && inProject ? unknownNames(workflow, source, (kind) => namesIn(contents, kind), limits) : [];
+    const unknown = [
+      ...(workflow && inProject ? unknownNames(workflow, source, namesOf, limits) : []),
+      ...(profile && inProject ? unknownTools(file, profile, namesOf) : []),
+    ];
     return { file, workflow, problems: [...problems, ...clashes, ...unknown] };
   });
 }

@@ -4,6 +4,7 @@ import type { Workflow } from "../model/workflow.ts";
 import type { PluginEntry } from "./catalog.ts";
 import type { Content, FileState, Plugin } from "./load-file.ts";
 import { problemIn } from "./problems.ts";
+import { bindProfiles } from "./profiles.ts";
 import type { Kind } from "./scan.ts";
 
 /** The file that holds each name, by `claimOf`. It is empty for a module of the embedding application. */
@@ -86,15 +87,16 @@ export function settleClaims({ bundled, adopted, files, isRegistered }: Claimant
     hash: content && holders.get(mainClaim(content)) === file ? hashOfContent(content) : "",
     problems: [...problems, ...(conflicts.get(file) ?? [])],
   });
+  const plugins = [
+    ...winners.flatMap(({ file, content }) => (content.kind === "plugin" ? entry(content, file, file) : [])),
+    ...bundled.map((plugin) => entry(plugin, "", undefined)),
+  ];
   return {
     holders,
     workflows: winners.flatMap(({ file, content }) =>
       content.kind === "workflow" ? { workflow: content.workflow, file } : [],
     ),
-    plugins: [
-      ...winners.flatMap(({ file, content }) => (content.kind === "plugin" ? entry(content, file, file) : [])),
-      ...bundled.map((plugin) => entry(plugin, "", undefined)),
-    ],
+    plugins: bindProfiles(plugins, bundled),
     standings: new Map(files.map((state) => [state.file, standing(state)])),
   };
 }

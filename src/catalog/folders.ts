@@ -96,7 +96,7 @@ export function createFolders(options: { root: string; load: LoadFile; clock: Cl
     const slow = `still loading after ${patience / 1000} s`;
     const problem = refusal ?? problemIn(file, slow, "move slow work out of the top level of the file", true);
     if (state?.problems[0]?.message === problem.message) return state;
-    return { kind, file, stamps: [], content: state?.content, problems: [problem] };
+    return { kind, file, stamps: [], content: state?.content, profile: state?.profile, problems: [problem] };
   }
 
   function pending(): Promise<unknown> | undefined {

@@ -1,12 +1,12 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { compileDefinition, decodeFile, readWorkflowAsync } from "../definition/index.ts";
+import { compileDefinition, decodeFile, type Profile, readProfile, readWorkflowAsync } from "../definition/index.ts";
 import type { Bundle, Host, Manifest } from "../host/host.ts";
 import { type Problem, refuseFile } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
 import type { Workflow } from "../model/workflow.ts";
 import { problemIn, problemsOf } from "./problems.ts";
-import { type Candidate, folderOf, isModule, type Kind } from "./scan.ts";
+import { type Candidate, declarationOf, folderOf, isModule, type Kind } from "./scan.ts";
 import { type Stamps, stampsOf } from "./stamps.ts";
 
 export type Plugin = Extract<Manifest, { kind: "plugin" }>;
@@ -20,6 +20,8 @@ export interface FileState {
   readonly stamps: Stamps;
   /** Its last good version. */
   readonly content?: Content | undefined;
+  /** For a profile, its last good text. Its `content` is made of this and of its parents. */
+  readonly profile?: Profile | undefined;
   /** Those of its latest version. */
   readonly problems: readonly Problem[];
   /** Set until the bundle is in the store. */
@@ -29,7 +31,7 @@ export interface FileState {
 /** Never rejects: a failure is in the result's problems. */
 export type LoadFile = (candidate: Candidate, previous: FileState | undefined) => Promise<FileState>;
 
-type Loaded = Pick<FileState, "content" | "problems" | "bundle">;
+type Loaded = Pick<FileState, "content" | "profile" | "problems" | "bundle">;
 
 export function contentOf(manifest: Manifest, limits: Limits): Content {
   if (manifest.kind === "plugin") return manifest;
@@ -66,16 +68,30 @@ export async function inspectModule(
   }
 }
 
+/** Reads a profile or an MCP server. */
+export function readDeclaration(source: { readonly file: string; readonly text: string }, limits: Limits): Loaded {
+  const { file } = source;
+  const { name = "" } = declarationOf(file) ?? {};
+  if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]*$/u.test(name)) {
+    return {
+      problems: [problemIn(file, `"${name}" cannot be a name`, "name the file with letters, digits, _ - and .")],
+    };
+  }
+  const { value: profile, problems } = readProfile(source, limits);
+  return { profile, problems };
+}
+
 export function createFileLoader(options: LoaderOptions): LoadFile {
   const { root, host, limits } = options;
 
-  async function loadDocument(file: string): Promise<Loaded> {
+  async function loadDocument({ kind, file }: Candidate): Promise<Loaded> {
     const { size } = await fs.stat(path.join(root, file));
     if (size > limits.fileBytes) {
       const message = `the file is ${size} bytes, over the limit of ${limits.fileBytes} (limits.file_bytes)`;
       return { problems: [problemIn(file, message, "split it into nested workflows, or raise the limit")] };
     }
     const text = decodeFile(await fs.readFile(path.join(root, file)));
+    if (kind === "plugin") return readDeclaration({ file, text }, limits);
     const { workflow, problems } = await readWorkflowAsync({ file, text }, limits);
     return { content: workflow && { kind: "workflow", workflow }, problems };
   }
@@ -102,10 +118,11 @@ export function createFileLoader(options: LoaderOptions): LoadFile {
     const inputs = [path.join(root, file)];
     // With no stamps it may be from another release, whose manifest of the same bundle could differ.
     const last = previous?.stamps.length ? previous.content : undefined;
-    const loading = isModule(file) ? loadModule(candidate, inputs, last) : loadDocument(file);
+    const loading = isModule(file) ? loadModule(candidate, inputs, last) : loadDocument(candidate);
     const loaded = await loading.catch((error: unknown): Loaded => ({ problems: problemsOf(error, root, file) }));
     if (!loaded.content && isModule(file))
       inputs.push(...suspects(file, loaded.problems, inputs.length > 1, previous?.stamps ?? []));
-    return { ...loaded, kind, file, stamps: stampsOf(inputs, began), content: loaded.content ?? previous?.content };
+    const { content = previous?.content, profile = previous?.profile } = loaded;
+    return { ...loaded, kind, file, stamps: stampsOf(inputs, began), content, profile };
   };
 }

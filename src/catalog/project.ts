@@ -7,6 +7,7 @@ import { claimOf, type Settlement, settleClaims } from "./claims.ts";
 import type { Definitions } from "./definitions.ts";
 import type { Files } from "./folders.ts";
 import { codeOf, type Content, type FileState } from "./load-file.ts";
+import { linkProfiles } from "./profiles.ts";
 import type { Snapshots } from "./snapshot.ts";
 import { versionOf, type Versions } from "./versions.ts";
 
@@ -67,8 +68,18 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
   }
 
   async function publish(loaded: Files): Promise<CatalogChange[]> {
-    const files = new Map(await Promise.all([...loaded.values()].map(stored)));
-    const settled = settleClaims({ bundled, adopted, files: [...files.values()], isRegistered }, view.holders);
+    const derived = linkProfiles([...loaded.values()]);
+    const completed = [...loaded.values()].map((state) => {
+      const { content = state.content } = derived.get(state.file) ?? {};
+      return { ...state, content };
+    });
+    const files = new Map(await Promise.all(completed.map(stored)));
+    // What is wrong outside a file is not kept with it, since that can be mended while the file stays as it is.
+    const judged = [...files.values()].map((state) => {
+      const problem = derived.get(state.file)?.problem;
+      return problem ? { ...state, problems: [...state.problems, problem] } : state;
+    });
+    const settled = settleClaims({ bundled, adopted, files: judged, isRegistered }, view.holders);
     const entries = await Promise.all(settled.workflows.map(enter));
     const current = entries.map(versionOf);
     const staying = new Set(current.map(({ hash }) => hash));

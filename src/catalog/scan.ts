@@ -28,6 +28,18 @@ export const isModule = (file: string): boolean => moduleExtensions.includes(pat
 export const looksLikeCode = (file: string): boolean =>
   [...moduleExtensions, ...otherModuleExtensions].includes(path.extname(file).toLowerCase());
 
+/** What a plugin file with no code declares, by its name: a profile or an MCP server. */
+export function declarationOf(file: string): { readonly form: "agent" | "mcp"; readonly name: string } | undefined {
+  const [, name, form] = /^(.+)\.(agent|mcp)\.ya?ml$/i.exec(path.basename(file)) ?? [];
+  return name === undefined ? undefined : { name, form: form?.toLowerCase() === "agent" ? "agent" : "mcp" };
+}
+
+function strayYaml(file: string): Problem {
+  const stem = path.basename(file).split(".")[0];
+  const hint = `name it ${stem}.agent.yaml for a profile, or ${stem}.mcp.yaml for an MCP server; a workflow belongs in workflows/, and data may have a name that starts with _`;
+  return problemIn(file, "this YAML file is not loaded", hint, true);
+}
+
 export function wrongExtension(file: string, warning: boolean): Problem {
   const hint = "rename it to .ts, .js or .mjs, or start its name with _";
   return problemIn(file, `${path.extname(file)} files are not loaded`, hint, warning);
@@ -55,7 +67,9 @@ export function scanFolder(root: string, kind: Kind, top: string = folderOf[kind
     if (target.isDirectory()) return kind === "workflow" ? enter(file) : takeIndex(file);
     if (!target.isFile()) return;
     const extension = path.extname(file).toLowerCase();
-    if (isModule(file) || (kind === "workflow" && documentExtensions.includes(extension))) found.push({ kind, file });
+    const isDocument = kind === "workflow" ? documentExtensions.includes(extension) : declarationOf(file) !== undefined;
+    if (isModule(file) || isDocument) found.push({ kind, file });
+    else if (/^\.ya?ml$/.test(extension)) found.push({ kind, file, refusal: strayYaml(file) });
     else if (looksLikeCode(file)) found.push({ kind, file, refusal: wrongExtension(file, true) });
   }
 

@@ -68,12 +68,13 @@ export function createSnapshots(options: {
       return { files: new Map(await Promise.all(files)), holders: new Map(holders), versions, bundled };
     },
     async write({ files, holders, versions, bundled }) {
-      const states = [...files.values()].map(({ kind, file, stamps, problems, content }) => {
+      const states = [...files.values()].map(({ kind, file, stamps, problems, content, profile }) => {
         return {
           kind,
           file,
           stamps,
           problems,
+          profile,
           content: content?.kind === "workflow" ? content.workflow.hash : content,
         };
       });

@@ -1,4 +1,4 @@
-import { readDocument } from "../definition/index.ts";
+import { type Profile, readDocument } from "../definition/index.ts";
 import type { OfferKind } from "../model/calls.ts";
 import type { Problem } from "../model/errors.ts";
 import { isObject } from "../model/json.ts";
@@ -46,6 +46,21 @@ export function unknownNames(
     const message = `${use.step === undefined ? "the workflow" : `step "${use.step}"`} uses the unknown ${what}`;
     locate ??= locator(source, limits);
     return { ...problemIn(source.file, message, near ? `did you mean "${near}"?` : cure, true), ...locate(use) };
+  });
+}
+
+/** A warning for each tool of a profile that nothing offers now. A misspelt rule would hold no call. */
+export function unknownTools(
+  file: string,
+  { tools }: Profile,
+  namesOf: (kind: NameKind) => readonly string[],
+): Problem[] {
+  const known = [...namesOf("tool"), ...namesOf("agent")];
+  return tools.flatMap(({ name, line, column }) => {
+    if (name.includes("*") || known.includes(name)) return [];
+    const near = closest(name, known);
+    const hint = near ? `did you mean "${near}"?` : "add a plugin that offers it to plugins/";
+    return { ...problemIn(file, `the profile names the unknown tool "${name}"`, hint, true), line, column };
   });
 }
 

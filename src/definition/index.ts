@@ -1,4 +1,5 @@
 export { compileCall } from "./call.ts";
+export { type Mention, type Profile, readProfile } from "./declared.ts";
 export { compileOperations, readMutation } from "./mutation.ts";
 export { overlayStep } from "./overlay.ts";
 export { readWorkflowAsync } from "./read-async.ts";
