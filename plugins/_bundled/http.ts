@@ -2,17 +2,11 @@ import { definePlugin, type Json, parseJson, type ToolContext } from "regraft";
 import { failure, quoting, refusal } from "./_failure.ts";
 import { exchange, type HttpResponse } from "./_http-exchange.ts";
 import { buildRequest, type HttpInput, labelOf, redirected } from "./_http-request.ts";
+import { retryAfter } from "./_retry-after.ts";
 
 const redirects = new Set([301, 302, 303, 307, 308]);
 const mostRedirects = 10;
 const worthRetrying = new Set([408, 425, 429]);
-
-/** `Retry-After` is seconds or a date. */
-function retryAfter({ headers }: HttpResponse): number | undefined {
-  const text = headers["retry-after"] ?? "";
-  const wait = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
-  return Number.isFinite(wait) ? Math.max(0, Math.ceil(wait)) : undefined;
-}
 
 function bodyOf(text: string, { headers }: HttpResponse): Json {
   if (!/^[^;]*[/+]json\s*(;|$)/i.test(headers["content-type"] ?? "")) return text;
@@ -47,7 +41,7 @@ async function run(input: HttpInput, ctx: ToolContext): Promise<unknown> {
     `${`${labelOf(request)} answered ${status} ${reason}`.trim()}${quoting(text, "body")}`,
     {
       permanent: status < 500 && !worthRetrying.has(status),
-      retryAfterMs: retryAfter(response),
+      retryAfterMs: retryAfter(headers["retry-after"]),
       output,
     },
   );

@@ -1,4 +1,5 @@
 import { dictionary, orBlank, record } from "../definition/shape/collections.ts";
+import { modelFields } from "../definition/shape/models.ts";
 import { choice, duration, flag, number } from "../definition/shape/scalars.ts";
 import { type Infer, mismatch, refuse, type Shape } from "../definition/shape/shape.ts";
 import { budget } from "../definition/shape/step.ts";
@@ -59,6 +60,7 @@ export const overridable = { grpc: address, http: address, insecure: flag, log_l
 
 export const configFile = record({
   ...overridable,
+  ...modelFields,
   plugins: orBlank(dictionary),
   default_budget: budget,
   limits: orBlank(

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileProblem, type Finding, inFileOrder, toProblems } from "../definition/findings.ts";
 import { decodeFile, readDocument } from "../definition/index.ts";
+import { withModelSettings } from "../definition/shape/models.ts";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf, RegraftError, refuseFile } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
@@ -58,8 +59,10 @@ function readFile(dir: string): Settings {
   const { document, problems, locate } = readDocument(text, file, defaultLimits);
   if (document === undefined) throw refuseFile("invalid_config", problems);
   const findings: Finding[] = [];
-  const settings = configFile.read(document ?? {}, { path: [], report: (finding) => findings.push(finding) });
-  if (settings && findings.length === 0) return settings;
+  const at = { path: [], report: (finding: Finding) => findings.push(finding) };
+  const settings = configFile.read(document ?? {}, at) ?? {};
+  const plugins = withModelSettings(settings.plugins, settings, at);
+  if (findings.length === 0) return { ...settings, plugins };
   throw refuseFile("invalid_config", inFileOrder(toProblems(findings, { file, document, locate })));
 }
 

@@ -1,14 +1,20 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
+import type { Finding } from "../definition/findings.ts";
+import { record } from "../definition/shape/collections.ts";
+import { modelFields, withModelSettings } from "../definition/shape/models.ts";
 import type { Answer, Engine } from "../engine/engine.ts";
 import { type Clock, systemClock } from "../model/clock.ts";
-import type { Json } from "../model/json.ts";
+import { RegraftError } from "../model/errors.ts";
+import type { Json, JsonObject } from "../model/json.ts";
 import { defaultLimits, type Limits } from "../model/limits.ts";
 import { type Logger, silentLogger } from "../model/logger.ts";
+import type { ModelSettings } from "../model/models.ts";
 import type { InterruptView } from "../model/views.ts";
 import type { Budget } from "../model/workflow.ts";
 import { checkOptions } from "../sdk/file-spelling.ts";
+import { copyJson } from "../sdk/json-copy.ts";
 import { createFileVault } from "../store/file-vault.ts";
 import { openSqliteStore } from "../store/sqlite/index.ts";
 import type { Store } from "../store/store.ts";
@@ -27,6 +33,12 @@ export interface EngineOptions {
   readonly dir?: string;
   /** Each plugin's `setup(config)`, by its name. */
   readonly pluginConfig?: Readonly<Record<string, Json>>;
+  /** Model providers by name, each as `regraft.yaml` spells it. */
+  readonly providers?: ModelSettings["providers"];
+  /** For a call that names no model, as `provider/model`. */
+  readonly defaultModel?: string;
+  /** Dollars for a million tokens, by `provider/model`. */
+  readonly prices?: ModelSettings["prices"];
   /** Secrets by name, besides the `REGRAFT_SECRET_*` variables. */
   readonly secrets?: Readonly<Record<string, string>>;
   /** Default: the system's. With `createManualClock()` a test decides when sleeps, back-offs and timeouts end. */
@@ -50,6 +62,9 @@ const optionNames = [
   "plugins",
   "dir",
   "pluginConfig",
+  "providers",
+  "defaultModel",
+  "prices",
   "secrets",
   "clock",
   "tracer",
@@ -61,6 +76,18 @@ const optionNames = [
 ] satisfies (keyof EngineOptions)[];
 
 type Reply = (Answer & Acting) | undefined;
+
+/** Checks the options about models as the keys of `regraft.yaml` are checked. */
+function pluginConfigOf({ pluginConfig, providers, defaultModel, prices }: EngineOptions): JsonObject {
+  const report = ({ path: place, message, hint }: Finding): never => {
+    const option = place.join(".").replace("default_model", "defaultModel");
+    throw new RegraftError("invalid_request", `${option}, in createEngine: ${message}; ${hint}`);
+  };
+  const rules = { what: "an option of createEngine", code: "invalid_request" } as const;
+  const given = copyJson({ providers, default_model: defaultModel, prices }, rules);
+  const at = { path: [], report };
+  return withModelSettings(pluginConfig, record(modelFields).read(given, at) ?? {}, at);
+}
 
 /** Hands each interrupt to the application until `signal` aborts. */
 async function respond(
@@ -94,6 +121,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
   checkOptions(options, { of: "createEngine", known: optionNames, code: "invalid_request" });
   checkOptions(options.limits ?? {}, { of: "limits", known: Object.keys(defaultLimits), code: "invalid_request" });
   const defaultBudget = readBudget(options.defaultBudget);
+  const pluginConfig = pluginConfigOf(options);
   const { store: given = ":memory:", clock = systemClock, logger = silentLogger, tracer, onInterrupt } = options;
   const vault = createFileVault({ env: process.env });
   for (const [name, value] of Object.entries(options.secrets ?? {})) await vault.set(name, value);
@@ -108,6 +136,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     ...options,
     dir: options.dir === undefined ? undefined : path.resolve(options.dir),
     defaultBudget,
+    pluginConfig,
     watch: false,
     modules: [...(options.plugins ?? []), ...(options.workflows ?? [])],
     limits: { ...defaultLimits, ...options.limits },

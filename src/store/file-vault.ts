@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { messageOf, RegraftError } from "../model/errors.ts";
+import { keyVariables } from "../model/models.ts";
 import { hasCode, syncPath } from "./private-files.ts";
 import type { Vault } from "./vault.ts";
 
@@ -60,7 +61,8 @@ export function createFileVault({ folder, env }: { folder?: string | undefined; 
       const origin = list().find((secret) => secret.name === name)?.origin;
       if (origin === "file") return own.remove(name);
       if (!origin) throw new RegraftError("unknown_secret", `there is no secret ${JSON.stringify(name)}`);
-      const place = origin === "credential" ? "the service's credentials" : `the variable ${variablePrefix}${name}`;
+      const variable = variablePrefix + name in env ? variablePrefix + name : name;
+      const place = origin === "credential" ? "the service's credentials" : `the variable ${variable}`;
       throw new RegraftError("unknown_secret", `secret "${name}" comes from ${place}\n  remove it there`);
     },
   };
@@ -79,12 +81,16 @@ function maskable(name: string, value: string): string {
 }
 
 function createEnvironmentSource(env: NodeJS.ProcessEnv): Source {
+  const read = (name: string): string | undefined =>
+    env[variablePrefix + name] ?? ((keyVariables.includes(name) && env[name]) || undefined);
+  const nameOf = (variable: string): string =>
+    variable.startsWith(variablePrefix) ? variable.slice(variablePrefix.length) : variable;
   return {
-    read: (name) => env[variablePrefix + name],
+    read,
     names: () =>
       Object.keys(env)
-        .filter((variable) => variable.startsWith(variablePrefix) && env[variable] !== undefined)
-        .map((variable) => variable.slice(variablePrefix.length)),
+        .map(nameOf)
+        .filter((name) => read(name) !== undefined),
   };
 }
 

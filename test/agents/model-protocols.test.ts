@@ -1,0 +1,87 @@
+import { describe, expect, test } from "vitest";
+import { lastText, mockModel } from "./mock-model.ts";
+import { modelEngine } from "./model-engine.ts";
+
+const tools = [
+  {
+    name: "fs.read",
+    description: "Reads.",
+    input_schema: { type: "object", properties: { path: { type: "string" } } },
+  },
+  { name: "shout", input_schema: { type: "string" } },
+];
+
+describe.each([
+  ["local/small", "/v1/chat/completions"],
+  ["openai/gpt-4o", "/v1/responses"],
+  ["anthropic/claude-sonnet-4-5", "/v1/messages"],
+  ["google/gemini-2.5-pro", "/v1beta/models/gemini-2.5-pro:streamGenerateContent"],
+])("%s", (model, route) => {
+  test("answers, and is charged what it used", async () => {
+    const mock = await mockModel((request) => ({ text: `re: ${lastText(request)}`, inputTokens: 20, outputTokens: 7 }));
+    const { ask } = await modelEngine(mock.options);
+    const run = await ask({ model, system: "Be brief.", prompt: "héllo" });
+    expect(run.error).toBeUndefined();
+    expect(run.output).toMatchObject({ text: "re: héllo", tool_calls: [], finish_reason: "stop", model });
+    expect(run.output.usage).toMatchObject({ ...run.usage, tokens: 27, input_tokens: 20, output_tokens: 7 });
+    expect(mock.requests[0].messages[0]).toMatchObject({ role: "system", content: "Be brief." });
+    expect(mock.server.getLastRequest()?.path.split("?")[0]).toBe(route);
+  });
+
+  test("reports tool calls under Regraft's names, and takes their results back", async () => {
+    const calls = [
+      { name: "fs_read", input: { path: "a" } },
+      { name: "shout", input: { input: "hey" } },
+    ];
+    const mock = await mockModel((_request, count) => (count === 1 ? { calls } : "done"));
+    const { ask } = await modelEngine(mock.options);
+    const { output } = await ask({ model, prompt: "go", tools });
+    expect(output.finish_reason).toBe("tool_calls");
+    expect(output.tool_calls).toEqual([
+      { id: expect.any(String), name: "fs.read", input: { path: "a" } },
+      { id: expect.any(String), name: "shout", input: "hey" },
+    ]);
+    expect(mock.requests[0].tools?.map((tool) => tool.function.name)).toEqual(["fs_read", "shout"]);
+
+    const results = output.tool_calls.map(({ id, name }) => ({ id, name, output: { from: name } }));
+    const next = await ask({ model, prompt: "go", tools, messages: [output.message, { role: "tool", results }] });
+    expect(next.output.text).toBe("done");
+    const sent = mock.requests[1].messages;
+    expect(sent.flatMap((each) => each.tool_calls ?? []).map((call) => call.function.name)).toEqual([
+      "fs_read",
+      "shout",
+    ]);
+    expect(sent.filter(({ role }) => role === "tool").map(({ content }) => content)).toEqual([
+      expect.stringContaining("fs.read"),
+      expect.stringContaining("shout"),
+    ]);
+  });
+
+  test.each([
+    [429, { code: "model_throttled", retryAfterMs: 7000 }],
+    [503, { code: "model_unavailable" }],
+    [401, { code: "model_auth", permanent: true }],
+  ])("a %i is asked once and costs nothing", async (status, fault) => {
+    const mock = await mockModel(() => ({ status, retryAfter: 7, error: { message: "not now" } }));
+    const run = await (await modelEngine(mock.options)).ask({ model, prompt: "hi" });
+    expect(run.error).toMatchObject({ ...fault, message: expect.stringContaining(`answered ${status}: not now`) });
+    expect(Boolean(run.error.permanent)).toBe(status === 401);
+    expect([mock.requests.length, run.usage.tokens]).toEqual([1, 0]);
+  });
+
+  test("a cut stream fails, and is charged in full", async () => {
+    const mock = await mockModel(() => "word ".repeat(50), { chunkSize: 5, truncateAfterChunks: 8, latency: 2 });
+    const run = await (await modelEngine(mock.options)).ask({ model, prompt: "hi", max_output_tokens: 500 });
+    expect(run.error.code).toBe("model_interrupted");
+    expect(run.usage.tokens).toBeGreaterThan(500);
+  });
+
+  // aimock leaves out the `incomplete_details` of OpenAI, so model-faults.test.ts has that case.
+  if (model.startsWith("openai/")) return;
+  test("an answer that reaches its cap fails, and is charged what it used", async () => {
+    const mock = await mockModel(() => ({ text: "so far", finish: "length", inputTokens: 3, outputTokens: 50 }));
+    const run = await (await modelEngine(mock.options)).ask({ model, prompt: "hi", max_output_tokens: 50 });
+    expect(run.error).toMatchObject({ code: "model_truncated", permanent: true, output: { text: "so far" } });
+    expect(run.usage.tokens).toBe(53);
+  });
+});
