@@ -24,10 +24,10 @@ async function locate(file: string): Promise<string> {
 }
 
 /** The real path of `name`, refused unless it is inside the root and outside every data folder. */
-export async function confine(name: string, { config, workDir }: ToolContext): Promise<string> {
+export async function confine(name: string, { config, workDir, cwd }: ToolContext): Promise<string> {
   const { root: given = "." } = config;
   if (typeof given !== "string" || given === "") throw refusal("invalid_input", "config.root must be a folder's path");
-  const root = path.resolve(workDir, given);
+  const root = path.resolve(cwd, given);
   const [realRoot, project, data, file] = await Promise.all([
     locate(root),
     locate(workDir),

@@ -18,7 +18,7 @@ export interface ProcessOutput {
 export const processProperties = {
   stdin: { description: "Its standard input. A value other than text goes in as JSON." },
   env: { type: "object", propertyNames: { pattern: "^[^=]+$" }, description: "Environment variables to add." },
-  cwd: { type: "string", description: "The folder to run in. Default: the project folder." },
+  cwd: { type: "string", description: "The folder to run in. Default: the working folder." },
   ok_exit_codes: {
     type: "array",
     items: { type: "integer" },

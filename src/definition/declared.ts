@@ -1,5 +1,6 @@
 import type { Problem } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
+import { buildRules } from "./approve.ts";
 import { allProblems, isError, type Finding, type Path, type Position, type Report } from "./findings.ts";
 import { entriesOf } from "./shape/collections.ts";
 import { profileFile } from "./shape/declared.ts";
@@ -52,8 +53,9 @@ function readDeclared<Spec, T>(
 }
 
 export function readProfile(source: Source, limits: FileLimits): Declared<Profile> {
-  return readDeclared(source, limits, profileFile, (spec, { mention }): Profile => {
+  return readDeclared(source, limits, profileFile, (spec, { mention, report }): Profile => {
     const { description = "", extends: parent, approve, ...settings } = spec;
+    buildRules(approve, { path: ["approve"], report, uses: [] });
     const [tools, rules] = [entriesOf(spec.tools), entriesOf(approve)];
     return {
       description,

@@ -1,3 +1,4 @@
+export { compileRules } from "./approve.ts";
 export { compileCall } from "./call.ts";
 export { type Mention, type Profile, readProfile } from "./declared.ts";
 export { compileOperations, readMutation } from "./mutation.ts";

@@ -41,9 +41,11 @@ function withReplacementChecked(step: Step, spec: StepSpec, site: Site): Step {
 function layOver(step: Step, fields: JsonObject, site: Site): Step {
   const spec = overlay.read(fields, { path: [...site.path], report: site.report }) ?? {};
   const { config } = step.source;
-  if (spec.config && isObject(config)) spec.config = { ...config, ...spec.config };
-  const fresh = buildStep(spec, site);
   const retargeted = targetKeys.some((key) => key in spec);
+  // Whether `approve` is a list of rules depends on the target.
+  if (isObject(config) && (spec.config || (retargeted && "approve" in config)))
+    spec.config = { ...config, ...spec.config };
+  const fresh = buildStep(spec, site, retargeted ? undefined : ["agent", "any"].includes(step.target.kind));
   const relisted = "for_each" in spec || "items_from" in spec;
   const dropped: string[] = [
     ...(retargeted ? [...targetKeys, "func"] : []),
@@ -64,6 +66,7 @@ function layOver(step: Step, fields: JsonObject, site: Site): Step {
     when: from("when").when,
     input: from("input").input,
     config: from("config").config,
+    approve: from("config").approve,
     outputSchema: from("output_schema").outputSchema,
     timeout: from("timeout").timeout,
     startTimeout: from("start_timeout").startTimeout,

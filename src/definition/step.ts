@@ -1,16 +1,18 @@
 import type { Template } from "../model/template.ts";
 import type { Dependency, Gate, Step, Target } from "../model/workflow.ts";
+import { readRules } from "./approve.ts";
 import { quoted } from "./findings.ts";
 import { buildGate } from "./gate.ts";
 import { buildLimit, buildRecovery, buildRetry } from "./policies.ts";
 import { entriesOf } from "./shape/collections.ts";
 import { milliseconds } from "./shape/scalars.ts";
-import type { StepSpec } from "./shape/step.ts";
+import type { GateSpec, StepSpec } from "./shape/step.ts";
 import { complain, expressionAt, schemaAt, templateAt, within, type Site } from "./site.ts";
 
 /** Compiles fields that have been read against their shape. A declared replacement is left to `compileStep`. */
-export function buildStep(spec: StepSpec, site: Site): Step {
+export function buildStep(spec: StepSpec, site: Site, mayBeAgent = spec.agent_type !== undefined): Step {
   const id = spec.id ?? "";
+  const { approve: rules, ...settings } = (mayBeAgent && spec.config) || {};
   const firstUse = site.uses.length;
   const itemsFrom = spec.items_from === undefined ? undefined : distinct(entriesOf(spec.items_from).map(([to]) => to));
   return {
@@ -21,7 +23,8 @@ export function buildStep(spec: StepSpec, site: Site): Step {
     runIf: spec.run_if ?? "any",
     when: expressionAt(site, "when", spec.when),
     input: templateAt(site, "input", spec.input),
-    config: templateAt(site, "config", spec.config),
+    config: templateAt(site, "config", rules === undefined ? spec.config : settings),
+    approve: rules === undefined ? undefined : readRules(rules, within(site, "config", "approve")),
     outputSchema: schemaAt(site, "output_schema", spec.output_schema),
     timeout: milliseconds(spec.timeout),
     startTimeout: milliseconds(spec.start_timeout) ?? 3_600_000,
@@ -82,10 +85,11 @@ function buildDependencies(spec: StepSpec, itemsFrom: readonly string[] | undefi
 }
 
 function buildGates({ interrupt }: StepSpec, stepSite: Site): Gate[] {
-  return entriesOf(interrupt).map(([gate, path]) => {
-    const site = within(stepSite, "interrupt", ...path);
-    return buildGate(gate, gate.notify && buildStep({ id: "notify", ...gate.notify }, within(site, "notify")), site);
-  });
+  return entriesOf(interrupt).map(([gate, path]) => gateOf(gate, within(stepSite, "interrupt", ...path)));
+}
+
+export function gateOf(spec: GateSpec, site: Site): Gate {
+  return buildGate(spec, spec.notify && buildStep({ id: "notify", ...spec.notify }, within(site, "notify")), site);
 }
 
 function buildForEach({ for_each: source }: StepSpec, site: Site): Template | undefined {

@@ -1,5 +1,5 @@
 import type { Catalog } from "../catalog/catalog.ts";
-import { compileCall, compileOperations, overlayStep } from "../definition/index.ts";
+import { compileCall, compileOperations, compileRules, overlayStep } from "../definition/index.ts";
 import type { Library } from "../kernel/state/run.ts";
 import type { Workflow } from "../model/workflow.ts";
 
@@ -29,6 +29,7 @@ export function createDefinitions(catalog: Catalog): Definitions {
       operations: compileOperations,
       overlay: overlayStep,
       call: compileCall,
+      rules: compileRules,
     },
     hold,
     async fetch(hashes) {

@@ -3,6 +3,7 @@ import { runOfInterrupt, unknownInterrupt } from "../kernel/interrupts.ts";
 import { findNode, findScope } from "../kernel/paths.ts";
 import type { Surroundings } from "../kernel/protocol.ts";
 import { unknownWorkflow } from "../kernel/requirements.ts";
+import { callInputOf } from "../kernel/state/node.ts";
 import type { Run } from "../kernel/state/run.ts";
 import { graphNodeOf, graphNodeOfStep, interruptView, runView, stepView } from "../kernel/views.ts";
 import { RegraftError } from "../model/errors.ts";
@@ -113,7 +114,7 @@ export function createReads(dependencies: Dependencies): Reads {
         const node = findNode(run, path);
         return {
           number: node.number,
-          input: node.input ?? node.call?.input,
+          input: node.input ?? callInputOf(node),
           step: stepView(run, node),
           lessons: node.trouble?.lessons ?? [],
         };

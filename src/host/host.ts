@@ -66,6 +66,8 @@ export interface CallRequest {
   /** JSON text. */
   readonly input: string;
   readonly config?: JsonObject | undefined;
+  /** For an agent or a call beneath one, the folder to work in: absolute, or from the project folder. */
+  readonly agentFolder?: string | undefined;
   readonly lessons?: readonly Lesson[] | undefined;
   /** The values of the secrets in `input` and `config`, to be masked in all that comes back. */
   readonly secrets?: readonly string[] | undefined;

@@ -1,3 +1,4 @@
+import type { Payload } from "../gen/regraft/v1/common_pb.ts";
 import type { Lesson, Offer, Outcome } from "../model/calls.ts";
 import { formatDuration } from "../model/duration.ts";
 import { namesFor } from "./bindings.ts";
@@ -11,15 +12,21 @@ import { holdsPermit, limitOwnerOf } from "./permits.ts";
 import type { Dispatch, DispatchId } from "./protocol.ts";
 import { needsOffer, offerFor } from "./requirements.ts";
 import { completeWork } from "./results.ts";
-import type { Node } from "./state/node.ts";
+import { callInputOf, type Node } from "./state/node.ts";
 import type { Run } from "./state/run.ts";
+import { agentFolderOf, type RecordedTerms } from "./state/terms.ts";
+import { configOf, settleTerms } from "./terms.ts";
+import { refuseUnlisted } from "./tool-lists.ts";
 import { emit, faultOf, type Turn, wait, wake } from "./turn.ts";
-import { textPayload } from "./wire.ts";
+import { payload, textPayload } from "./wire.ts";
 
 /** After this many crashes of a shared process, a suspect runs in one of its own. */
 const crashesBeforeIsolation = 2;
 
-/** Whether an attempt may start: its plugin is there, its gates are passed and it is within its limit. If not, it now waits. */
+/**
+ * Whether an attempt may start: its plugin is there, its gates are passed and it is within its limit. If not, it now
+ * waits. Throws if an agent around it may not call it.
+ */
 export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boolean {
   const { target, startTimeout, limit } = node.step;
   if (!offer && needsOffer(target) && !node.pin?.code) {
@@ -27,6 +34,7 @@ export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boo
     return false;
   }
   if (node.inner) return true;
+  if (offer) refuseUnlisted(node, offer);
   if (!passesGates(turn, node, offer)) return false;
   return !limit || holdsPermit(turn, node, limitOwnerOf(node), limit, namesFor(turn, node));
 }
@@ -44,10 +52,10 @@ export function emitStarted(
   turn: Turn,
   node: Node,
   { input, source }: Partial<Rendered> = {},
-  pin?: { code: string; seed: string; lessons: Lesson[] },
+  pin?: { code: string; seed: string; lessons: Lesson[]; terms: Payload | undefined },
 ): void {
   const attempt = node.trouble?.cutOff || node.inner ? node.attempts : node.attempts + 1;
-  const isNews = input !== undefined && input !== node.input && input !== node.call?.input;
+  const isNews = input !== undefined && input !== node.input && input !== callInputOf(node);
   const inputFrom = (isNews && source?.number) || 0;
   const text = isNews && !inputFrom ? textPayload(input) : undefined;
   emit(turn, node, { case: "stepStarted", value: { attempt, input: text, inputFrom, ...pin } });
@@ -58,10 +66,13 @@ export function dispatch(turn: Turn, node: Node): void {
   const offer = offerFor(turn.around, node.step.target);
   let recorded: Rendered;
   let real: Rendered & { readonly secrets?: string[] };
+  let terms: RecordedTerms | undefined;
+  const pinned = node.inner && node.pin?.code;
   try {
     if (!isCleared(turn, node, offer)) return;
     if (!node.inner) refuseIfSpent(turn.run, node, offer);
     recorded = render(turn, node, offer);
+    if (offer?.kind === "agent" && !pinned) terms = settleTerms(turn, node, offer, recorded.config);
     // A replay gets the input that the function began with.
     if (node.inner && node.input !== undefined) recorded = { config: recorded.config, input: node.input };
     real = usesSecrets(node) ? reveal(turn, node, offer) : recorded;
@@ -73,24 +84,25 @@ export function dispatch(turn: Turn, node: Node): void {
   const within = kind === "step" ? node.scope.owner : undefined;
   if (within && !wakeFunction(turn, within)) return;
 
-  const code =
-    (node.inner && node.pin?.code) || (offer?.code ?? node.scope.workflow.definition.code ?? node.pin?.code ?? "");
+  const code = pinned || (offer?.code ?? node.scope.workflow.definition.code ?? node.pin?.code ?? "");
   const durable = isFunction(node, offer);
   const seed = node.inner || (node.pin && node.trouble?.cutOff) ? "" : `${run.id}:${node.number}:${run.seq}`;
   const lessons = lessonsFor(turn, node);
-  emitStarted(turn, node, recorded, durable ? { code, seed, lessons: seed ? [...(lessons ?? [])] : [] } : undefined);
+  const pin = durable ? { code, seed, lessons: seed ? [...(lessons ?? [])] : [], terms: payload(terms) } : undefined;
+  emitStarted(turn, node, recorded, pin);
   node.live = true;
   turn.effects.push({
     type: "dispatch",
     node: node.number,
     dispatch: node.dispatch,
     code,
-    kind: hostKind(node, offer),
-    name: within && node.call ? node.call.key : name,
+    kind: hostKind(node),
+    name: within && node.call ? node.call.key : (node.terms?.function ?? name),
     stepId: node.path,
     attempt: node.attempts,
     input: real.input,
-    config: real.config,
+    config: configOf(node, real.config),
+    agentFolder: agentFolderOf(node),
     secrets: real.secrets,
     lessons: durable ? node.pin?.lessons : lessons,
     alone: (node.trouble?.crashes ?? 0) >= crashesBeforeIsolation,
@@ -101,10 +113,10 @@ export function dispatch(turn: Turn, node: Node): void {
   });
 }
 
-function hostKind({ step: { target } }: Node, offer: Offer | undefined): Dispatch["kind"] {
+function hostKind({ step: { target }, terms }: Node): Dispatch["kind"] {
   if (target.kind === "script" || target.kind === "func" || target.kind === "step" || target.kind === "agent")
     return target.kind;
-  return offer?.kind === "agent" ? "agent" : "tool";
+  return terms ? "agent" : "tool";
 }
 
 /** The node that a report is about, unless a later dispatch, or its end, has superseded it. */

@@ -3,7 +3,7 @@ import { ancestors } from "../graph/dag.ts";
 import { isObject, type Json, type JsonObject } from "../model/json.ts";
 import type { Bindings, StepMap } from "../model/template.ts";
 import { pairedWith } from "./lineage.ts";
-import { type Node, wholeOf } from "./state/node.ts";
+import { authorOf, type Node, wholeOf } from "./state/node.ts";
 import { type Scope, workflowScopeOf } from "./state/scope.ts";
 import type { Turn } from "./turn.ts";
 
@@ -33,6 +33,8 @@ function approvalOf({ approval, inner }: Node): Json {
 export class Names implements Bindings {
   /** The latest round's output, where that is not the one before this node's. */
   latest: Json | undefined;
+  /** For an `approve` rule and its notice, the arguments of the call, which stand as `input`. */
+  args: Json | undefined;
   /** True for what an approver is shown, which cannot depend on the answer. */
   unanswered = false;
   /** When set, secrets are real, and are collected here. */
@@ -49,7 +51,9 @@ export class Names implements Bindings {
     this.#turn = turn;
     this.#scope = scope;
     this.#notice = node?.role === "notice" ? node : undefined;
-    this.#node = this.#notice?.interrupt?.node ?? node;
+    const told = this.#notice?.interrupt;
+    this.#node = told?.holder ?? told?.node ?? node;
+    if (told?.holder) this.args = told.input;
   }
 
   get #item(): Node | undefined {
@@ -58,7 +62,7 @@ export class Names implements Bindings {
   }
 
   get input(): Json {
-    return this.#scope.input;
+    return this.args === undefined ? this.#scope.input : this.args;
   }
 
   get vars(): JsonObject {
@@ -127,5 +131,5 @@ export class Names implements Bindings {
 }
 
 export function namesFor(turn: Turn, node: Node): Names {
-  return new Names(turn, workflowScopeOf(node), node);
+  return new Names(turn, workflowScopeOf(authorOf(node)), node);
 }

@@ -2,6 +2,7 @@ import type { Fault, FunctionMessage, History, Offer, RemarkType } from "../mode
 import { RegraftError } from "../model/errors.ts";
 import { abort, dispatch, loseInlineSteps } from "./attempts.ts";
 import { reassess } from "./budget.ts";
+import { additionsTo } from "./call-inputs.ts";
 import { refuseIfFull } from "./containers.ts";
 import { failAttempt, failNode, isWindingDown, pauseOver } from "./failure.ts";
 import { checkStep } from "./requirements.ts";
@@ -143,7 +144,15 @@ function addCall(
   } catch (error) {
     return endFunction(turn, owner, faultOf(error));
   }
-  const value = { parent: owner.number, key, call: payload(call), input: payload(input) };
+  const earlier = calls.latest.get(call.name);
+  const additions = earlier && additionsTo(earlier, input);
+  const value = {
+    parent: owner.number,
+    key,
+    call: payload(call),
+    input: payload(additions ?? input),
+    extends: additions ? earlier.number : 0,
+  };
   const node = emitAdded(turn, { case: "stepAdded", value }, known);
   if (!node) return;
   announceAgent(turn, node, "workflowAgentStarted");

@@ -2,8 +2,10 @@ import { ancestors, descendants } from "../graph/dag.ts";
 import { RegraftError } from "../model/errors.ts";
 import { canonicalText } from "../model/json.ts";
 import type { Step } from "../model/workflow.ts";
+import { rulesOf } from "./approve-rules.ts";
 import type { Change } from "./reshape.ts";
 import type { Link, Node, Place } from "./state/node.ts";
+import type { Turn } from "./turn.ts";
 
 // What only an admin may do to a graph: anything that lets a step run although a gate before it has not approved.
 // There are two ways to do that. A step can be taken from behind the gate, or the gated step can be made to end
@@ -13,7 +15,7 @@ const isUnpassed = ({ step, status, approval, skipReason }: Node): boolean =>
   step.gates.length > 0 &&
   status !== "completed" &&
   skipReason !== "disabled" &&
-  approval?.passed !== step.gates.length;
+  (approval?.passed ?? 0) < step.gates.length;
 
 /** The unpassed gates whose rejection would block one of these edges. A `run_if: always` step passes no block on. */
 function gatesBehind(edges: readonly Link[]): Node[] {
@@ -98,6 +100,12 @@ function checkLostEdge(edge: Link): void {
   const lost = gatesBehind([edge]).find((gate) => !kept.has(gate));
   refuse(lost, what);
   if (mayBeBypassed(to.value.step, to.incoming)) refuse(gateFrom(to.value), what);
+}
+
+/** An agent's `approve` rules pass to whatever replaces it, so only its removal could get round them. */
+export function protectRules(turn: Turn, removed: Node): void {
+  for (let node: Node | undefined = removed; node; node = node.replaces)
+    if (rulesOf(turn, node).length > 0) refuse(node, `removing "${removed.key}"`);
 }
 
 /**

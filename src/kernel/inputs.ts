@@ -5,7 +5,7 @@ import { asText, fromText, isObject, type Json, type JsonObject, kindOf, toText 
 import type { InsertionRules, Template } from "../model/template.ts";
 import { type Names, namesFor } from "./bindings.ts";
 import { resultsTextOf } from "./state/items.ts";
-import { type Node, wholeOf } from "./state/node.ts";
+import { callInputOf, type Node, wholeOf } from "./state/node.ts";
 import type { Turn } from "./turn.ts";
 
 /** What an attempt is given. `input` is JSON text. */
@@ -62,7 +62,7 @@ export function render(turn: Turn, node: Node, offer: Offer | undefined, names =
     throw new RegraftError("invalid_input", `config must be a map, but it is ${kindOf(config)}`);
   }
   if (config) toText(config, "the config", turn.around.limits);
-  const given = node.step.input ? undefined : node.call?.input;
+  const given = node.step.input ? undefined : callInputOf(node);
   if (given !== undefined) return { config, input: given };
   const input = inputOf(turn, node, names, offer);
   const write = (value: Json): string => toText(value, "the input", turn.around.limits);

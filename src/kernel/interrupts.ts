@@ -4,7 +4,9 @@ import { formatDuration } from "../model/duration.ts";
 import { RegraftError } from "../model/errors.ts";
 import { hashOf } from "../model/hash.ts";
 import { asText, fromText, isObject, type Json, toText } from "../model/json.ts";
+import type { Template } from "../model/template.ts";
 import type { InterruptStatus } from "../model/views.ts";
+import { holding, rulesOver, showFor } from "./approve-rules.ts";
 import { namesFor } from "./bindings.ts";
 import { failNode } from "./failure.ts";
 import { render } from "./inputs.ts";
@@ -30,23 +32,33 @@ export function unknownInterrupt(id: string): RegraftError {
 /**
  * The one check that every attempt of a gated node goes through, however it came about. True if each gate has approved
  * the step exactly as it would now run. Otherwise the next gate is asked, or the first again if the step has changed.
+ * The step's own gates come first, and then the `approve` rules of the agents around it.
  */
 export function passesGates(turn: Turn, node: Node, offer: Offer | undefined): boolean {
   const { gates, target, source } = node.step;
   const { approval } = node;
-  if (gates.length === 0 || approval?.inherited) return true;
+  const rules = rulesOver(turn, node, offer);
+  const needsOwn = gates.length > 0 && !approval?.inherited;
+  if (!needsOwn && rules.length === 0) return true;
   const names = namesFor(turn, node);
   names.unanswered = true;
   const { input, config } = render(turn, node, offer, names);
+  const args = rules.length > 0 ? fromText(input) : null;
+  const holds = holding(turn, node, rules, args);
+  if (!needsOwn && holds.length === 0) return true;
   const secrets = [node.step.input?.references.secrets, node.step.config?.references.secrets, node.call?.spec.secrets];
-  const covers = hashOf(JSON.stringify([target, config, source.interrupt, secrets]) + input);
+  const asked = holds.map(({ rule }) => rule.source);
+  const covers = hashOf(JSON.stringify([target, config, source.interrupt, secrets, ...asked]) + input);
   const stage = approval?.last.covers === covers ? approval.passed : 0;
-  const gate = gates[stage];
+  const hold = holds[stage - gates.length];
+  const gate = gates[stage] ?? hold?.rule.gate;
   if (!gate) return true;
 
   const id = interruptId(turn.run.id, turn.run.seq + 1);
-  const message = gate.choices ? questionOf(fromText(input)).prompt : asText(gate.message.render(names));
-  const shown = gate.payload && textPayload(toText(gate.payload.render(names), "the payload", turn.around.limits));
+  const show = hold ? showFor(turn, hold, args) : (template: Template) => template.render(names);
+  const written = gate.choices ? questionOf(fromText(input)).prompt : asText(show(gate.message));
+  const message = written || (hold ? `Let "${hold.holder.path}" call "${target.name}"?` : "");
+  const shown = gate.payload && textPayload(toText(show(gate.payload), "the payload", turn.around.limits));
   const deadline = gate.timeout === undefined || gate.timeout === Infinity ? 0 : turn.at + gate.timeout;
   const value = {
     id,
@@ -57,6 +69,8 @@ export function passesGates(turn: Turn, node: Node, offer: Offer | undefined): b
     stage,
     deadline,
     covers,
+    stages: gates.length + holds.length,
+    ...(hold && { rule: payload(hold.rule.source), literal: hold.rule.literal, holder: hold.holder.number }),
   };
   emit(turn, node, { case: "interruptRequested", value });
   if (gate.choices) {

@@ -7,6 +7,7 @@ import { mutate } from "./mutation.ts";
 import { completeWith } from "./results.ts";
 import type { Node } from "./state/node.ts";
 import { workflowScopeOf } from "./state/scope.ts";
+import { toolsFor } from "./tool-lists.ts";
 import { emit, type Turn, wait } from "./turn.ts";
 import { snapshotOf } from "./views.ts";
 import { payload } from "./wire.ts";
@@ -32,15 +33,16 @@ export function perform(turn: Turn, node: Node): void {
     case "mutate": {
       const by = `step ${node.scope.owner?.path}`;
       return completeWith(turn, node, () =>
-        mutate(turn, workflowScopeOf(node), { operations: input, by, admin: false }),
+        mutate(turn, workflowScopeOf(node), {
+          operations: input,
+          by,
+          admin: false,
+          sponsor: node.scope.owner?.number ?? 0,
+        }),
       );
     }
-    case "tools": {
-      const tools = around.offers().filter((offer) => offer.kind === "tool");
-      return completeWith(turn, node, () =>
-        tools.map(({ name, description, inputSchema = null }) => ({ name, description, inputSchema })),
-      );
-    }
+    case "tools":
+      return completeWith(turn, node, () => toolsFor(around, node));
     default:
       return emit(turn, node, {
         case: "stepCompleted",

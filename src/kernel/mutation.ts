@@ -2,7 +2,7 @@ import { RegraftError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { hasEnded } from "../model/views.ts";
 import { refuseIfFull } from "./containers.ts";
-import { protectGates } from "./gate-policy.ts";
+import { protectGates, protectRules } from "./gate-policy.ts";
 import { withdraw } from "./interrupts.ts";
 import { checkResult, protectPast } from "./mutation-checks.ts";
 import type { GivenMutation } from "./protocol.ts";
@@ -29,6 +29,7 @@ function tryOut(
     changes.push(change);
     gated ||= "node" in change && change.node.step.gates.length > 0;
     if (!admin && (gated || change.kind === "added")) protectGates(change, fresh);
+    if (!admin && change.kind === "removed") protectRules(turn, change.node);
   };
   const takeBack = (from: number): void =>
     undo
@@ -58,11 +59,11 @@ function tryOut(
 }
 
 function apply(turn: Turn, scope: Scope, mutation: GivenMutation, dequeued: boolean): void {
-  const { operations, by, admin } = mutation;
+  const { operations, by, admin, sponsor } = mutation;
   for (const change of tryOut(turn, scope, mutation, [])) {
     if (change.kind === "linked" || change.kind === "unlinked") withdraw(turn, change.edge.to.value);
   }
-  const value = { version: turn.run.graphVersion + 1, operations: payload(operations), by, admin, dequeued };
+  const value = { version: turn.run.graphVersion + 1, operations: payload(operations), by, admin, sponsor, dequeued };
   emit(turn, scope.owner, { case: "graphMutated", value });
 }
 
@@ -101,10 +102,10 @@ export function mutate(
   const queued = earlier.length > 0 || (scope.workflow.applyMode === "checkpoint" && run.root.executing > 0);
   if (queued) {
     tryOut(turn, scope, mutation, earlier);
-    const { operations, by, admin } = mutation;
+    const { operations, by, admin, sponsor } = mutation;
     emit(turn, scope.owner, {
       case: "graphQueued",
-      value: { version: run.graphVersion, operations: payload(operations), by, admin },
+      value: { version: run.graphVersion, operations: payload(operations), by, admin, sponsor },
     });
   } else {
     apply(turn, scope, mutation, false);

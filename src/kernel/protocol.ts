@@ -75,6 +75,8 @@ export interface GivenMutation {
   readonly operations: Json;
   readonly by: string;
   readonly admin: boolean;
+  /** The node of the function that makes it, if one does. */
+  readonly sponsor?: number;
 }
 
 /** An attempt for the host. Its input and config hold real secrets, so it is never stored. */
@@ -87,6 +89,7 @@ export interface Dispatch extends DispatchId {
   readonly attempt: number;
   readonly input: string;
   readonly config: JsonObject | undefined;
+  readonly agentFolder: string | undefined;
   readonly secrets: readonly string[] | undefined;
   readonly lessons: readonly Lesson[] | undefined;
   readonly alone: boolean;

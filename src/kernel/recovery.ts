@@ -9,7 +9,7 @@ import { successorOf } from "./fold/membership.ts";
 import { protectGates } from "./gate-policy.ts";
 import { distil } from "./lessons.ts";
 import { checkNeeds, checkReads, sparesOf } from "./mutation-checks.ts";
-import { type Node, troubleOf, wholeOf } from "./state/node.ts";
+import { callInputOf, type Node, troubleOf, wholeOf } from "./state/node.ts";
 import { workflowScopeOf } from "./state/scope.ts";
 import { consult, emit, faultOf, type Turn } from "./turn.ts";
 import { snapshotOf } from "./views.ts";
@@ -52,7 +52,7 @@ export function askHandler(turn: Turn, node: Node): void {
   const name = node.step.recovery?.handler ?? "";
   const code = turn.around.offer("recovery", name)?.code;
   if (!code || !fault) return decide(turn, node, giveUp(`the recovery handler "${name}" is not loaded`));
-  const input = fromText(node.input ?? node.call?.input ?? "null");
+  const input = fromText(node.input ?? callInputOf(node) ?? "null");
   const graph = snapshotOf(turn.run, workflowScopeOf(node));
   const failure = {
     runId: turn.run.id,

@@ -1,7 +1,8 @@
 import type { Offer, OfferKind } from "../model/calls.ts";
 import { RegraftError } from "../model/errors.ts";
 import { didYouMean } from "../model/suggest.ts";
-import { ownScheduler, type Step, type Target, type Workflow } from "../model/workflow.ts";
+import { standsFor } from "../model/tool-pattern.ts";
+import { type ApprovalRule, ownScheduler, type Step, type Target, type Workflow } from "../model/workflow.ts";
 import type { Surroundings } from "./protocol.ts";
 import { isBuiltInScheduler } from "./state/scope.ts";
 
@@ -32,6 +33,20 @@ export function unknownWorkflow(around: Surroundings, id: string, user?: string)
   return new RegraftError("unknown_workflow", message + advice);
 }
 
+/** Refuses an entry of a tool list, or of a rule, that stands for nothing. */
+export function checkToolName(around: Surroundings, entry: string, user: string): void {
+  if (offerFor(around, { kind: "any", name: entry })) return;
+  if (!around.offers().some((offer) => standsFor(entry, offer))) throw unknownOffer(around, user, "any", entry);
+}
+
+/** A rule that names no tool would hold nothing, and nobody would know. */
+export function checkRules(around: Surroundings, rules: readonly ApprovalRule[], user: string): void {
+  for (const { tool, gate } of rules) {
+    checkToolName(around, tool, `approve of ${user}`);
+    if (gate.notify) checkStep(around, gate.notify, `the notice of ${user}`);
+  }
+}
+
 /** Refuses a step that names something absent, or that breaks its tool's rules. Gives the workflows that it calls. */
 export function checkStep(around: Surroundings, step: Step, user = `step "${step.id}"`): Workflow[] {
   if (step.disabled) return [];
@@ -44,6 +59,7 @@ export function checkStep(around: Surroundings, step: Step, user = `step "${step
     if (broken) throw new RegraftError("template_forbidden", `${user}: ${broken}`);
   }
   for (const { notify } of gates) if (notify) checkStep(around, notify, `the notice of ${user}`);
+  if (step.approve) checkRules(around, step.approve, user);
   if (recovery?.handler && !around.offer("recovery", recovery.handler))
     throw unknownOffer(around, user, "recovery", recovery.handler);
   for (const [field, spareKind] of [

@@ -124,6 +124,8 @@ function replaceNode(edit: Edit, old: Node, step: Step, namedAs: string): void {
   edit.vet?.(old, "replace");
   const key = step.id === namedAs ? old.key : step.id;
   const node = successorOf(old, key, asMemberOf(edit.scope, withGates(old.step, step, edit.admin)));
+  // As with gates, only an admin's own rules take the place of the old ones.
+  if (edit.admin && step.approve) node.replaces = undefined;
   name(edit, node);
   node.place.value = node;
   edit.undo.push(() => (node.place.value = old));

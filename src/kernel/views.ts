@@ -140,6 +140,6 @@ export function interruptView(run: Run, interrupt: Interrupt): InterruptView {
     escalated,
     timedOut,
     stage: interrupt.stage + 1,
-    stages: node.step.gates.length,
+    stages: interrupt.stages,
   };
 }

@@ -65,6 +65,7 @@ export const catalogue = {
   unauthenticated: "unauthenticated",
   forbidden: "permission_denied",
   gate_protected: "permission_denied",
+  tool_not_allowed: "permission_denied",
 
   timeout: "deadline_exceeded",
   start_timeout: "deadline_exceeded",

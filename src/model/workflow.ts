@@ -79,6 +79,8 @@ export interface Step {
   readonly remembers: boolean;
   /** The chain of approvals; empty for none. */
   readonly gates: readonly Gate[];
+  /** An agent's `config.approve`, which `config` leaves out. */
+  readonly approve?: readonly ApprovalRule[];
   readonly disabled: boolean;
   readonly continueOnError: boolean;
   readonly atMostOnce: boolean;
@@ -147,6 +149,18 @@ export interface Gate {
   readonly escalateTo: readonly string[];
   /** For a script's question, the answers to choose from. Empty means any. */
   readonly choices?: readonly string[];
+}
+
+/** A gate before the matching calls beneath an agent. In its templates and its condition, `input` is the call's. */
+export interface ApprovalRule {
+  /** A name, or a pattern such as `github.*`. */
+  readonly tool: string;
+  readonly when?: Expression;
+  /** Its message is empty if the rule has none. */
+  readonly gate: Gate;
+  readonly source: JsonObject;
+  /** True when nothing in it is a template. */
+  readonly literal: boolean;
 }
 
 /** An absent field means no limit of that kind. */

@@ -33,7 +33,7 @@ export type DataOf<Schema> = Schema extends StandardSchema<infer Output> ? Outpu
 export type LogLevel = "debug" | "info" | "warn" | "error";
 
 export interface SpawnOptions {
-  /** Where it runs, relative to the project folder, which is the default. */
+  /** Where it runs, relative to `ctx.cwd`, which is the default. */
   readonly cwd?: string | undefined;
   /** Laid over the daemon's environment, which comes without `REGRAFT_*` and `CREDENTIALS_DIRECTORY`. */
   readonly env?: Readonly<Record<string, string>> | undefined;
@@ -70,6 +70,10 @@ export interface ToolContext {
   readonly lessons: readonly Lesson[];
   /** The absolute path of the project folder. */
   readonly workDir: string;
+  /** The absolute path of the folder to work in: the `cwd` of the nearest agent that has one, or else `workDir`. */
+  readonly cwd: string;
+  /** True for an agent and for every call beneath one, whose input a model may have chosen. */
+  readonly underAgent: boolean;
   /** How large and how deep one input or output may be. */
   readonly limits: ValueLimits;
   /** Adds a line to this attempt's log. The level defaults to `info`. */

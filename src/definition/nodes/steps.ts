@@ -6,7 +6,7 @@ import type { Path, Report } from "../findings.ts";
 import { entriesOf } from "../shape/collections.ts";
 import { settingFields, type NodesSpec } from "../shape/files.ts";
 import type { StepSpec } from "../shape/step.ts";
-import type { Use } from "../site.ts";
+import type { Site, Use } from "../site.ts";
 import { buildStep } from "../step.ts";
 import type { PlacedStep } from "../structure.ts";
 import { createSuggester } from "../suggester.ts";
@@ -32,12 +32,13 @@ export function placeNodes(spec: NodesSpec, report: Report): PlacedStep[] {
     checkInputs(node, path, report);
     checkSettings(node, path, report);
     const uses: Use[] = [];
-    const built = buildStep(toFields(node, nodes.length - place, names), {
+    const site: Site = {
       path,
       report: (finding) => report({ ...finding, path: inNodeTerms(finding.path) }),
       uses,
       self: node.id,
-    });
+    };
+    const built = buildStep(toFields(node, nodes.length - place, names), site, true);
     return {
       step: withNodeBehaviour(built, node),
       path,

@@ -1,10 +1,9 @@
 import { oneOrMany, orBlank, record } from "./collections.ts";
 import { filledText, number, text } from "./scalars.ts";
 import type { Infer } from "./shape.ts";
+import { approve } from "./step.ts";
 
 const namedByFile = { message: "the name is that of the file", hint: "remove name, and rename the file if need be" };
-
-const approveRule = record({ tool: filledText, when: filledText }, { needs: [["tool"]], open: true });
 
 /** A `*.agent.yaml`. A blank limit, parent or rule would quietly mean none, so those are refused. */
 export const profileFile = record(
@@ -15,7 +14,7 @@ export const profileFile = record(
     provider: orBlank(filledText),
     system: orBlank(text),
     tools: oneOrMany(filledText, 0),
-    approve: oneOrMany(approveRule, 0),
+    approve,
     max_steps: number("integer", 1),
     max_cost_usd: number("number", 0),
   },

@@ -38,7 +38,7 @@ const recoveryPolicy = record(
   },
 );
 
-const interrupt = record({
+const gateFields = {
   message: text,
   payload: anything,
   schema: jsonSchema,
@@ -50,7 +50,14 @@ const interrupt = record({
   timeout,
   on_timeout: choice("reject", "approve", "fail", "escalate"),
   escalate_to: names,
-});
+};
+const interrupt = record(gateFields);
+
+/** An agent's `approve`. */
+export const approve = oneOrMany(
+  record({ tool: filledText, when: filledText, ...gateFields }, { needs: [["tool"]] }),
+  0,
+);
 
 /** The fields that say how a call is made, whoever makes it. */
 const callFields = {
@@ -126,4 +133,5 @@ export const overlay = record(replaceableFields, {
 export const callOptions = record({ ...callFields, interrupt: gates });
 
 export type StepSpec = Infer<typeof graphStep>;
+export type RulesSpec = Infer<typeof approve>;
 export type GateSpec = Infer<typeof interrupt>;

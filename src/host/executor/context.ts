@@ -1,3 +1,4 @@
+import path from "node:path";
 import { RegraftError } from "../../model/errors.ts";
 import { isObject, type Json, type ValueLimits } from "../../model/json.ts";
 import type { Usage } from "../../model/workflow.ts";
@@ -26,6 +27,8 @@ const levels: readonly unknown[] = ["debug", "info", "warn", "error"];
 /** Its members are its own, so that it can be destructured and spread. */
 export function createContext(request: CallRequest, execution: Execution, surroundings: Surroundings): ToolContext {
   const { id } = execution;
+  const { agentFolder } = request;
+  const cwd = agentFolder === undefined ? surroundings.workDir : path.resolve(surroundings.workDir, agentFolder);
   let logs = 0;
   let reports = 0;
   return {
@@ -37,6 +40,8 @@ export function createContext(request: CallRequest, execution: Execution, surrou
     config: request.config ? structuredClone(request.config) : {},
     lessons: request.lessons ?? [],
     workDir: surroundings.workDir,
+    cwd,
+    underAgent: agentFolder !== undefined,
     limits: surroundings.limits,
     get signal() {
       return execution.signal;
@@ -53,7 +58,8 @@ export function createContext(request: CallRequest, execution: Execution, surrou
       execution.report({ type: "progress", id, message: lineOf(message, execution), data: dataOf(data, execution) });
     },
     secret: (name) => unwatched(fetchSecret(name, execution)),
-    spawn: (command, options = {}) => unwatched(spawnFor(execution, command, options, surroundings)),
+    spawn: (command, options = {}) =>
+      unwatched(spawnFor(execution, command, options, { ...surroundings, workDir: cwd })),
     reserve: (reservation) => unwatched(reserve(reservation, execution)),
     usage: (spent) => execution.report({ type: "charge", id, usage: usageOf(spent, "ctx.usage") }),
   };

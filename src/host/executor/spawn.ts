@@ -10,7 +10,7 @@ import type { Execution } from "./execution.ts";
 /** How long an aborted program has to tidy up. It is less than a call's grace, so that the call stops in time. */
 const tidyMilliseconds = 1000;
 
-/** `ctx.spawn`. */
+/** `ctx.spawn`, for a call that works in `workDir`. */
 export async function spawnFor(
   execution: Execution,
   command: readonly string[],

@@ -2,14 +2,15 @@ import type { GraphMutated } from "../../gen/regraft/v1/event_pb.ts";
 import { hasEnded } from "../../model/views.ts";
 import { type Change, reshape } from "../reshape.ts";
 import type { Node } from "../state/node.ts";
-import { extrasOf, type Run, visit } from "../state/run.ts";
+import { extrasOf, nodeAt, type Run, visit } from "../state/run.ts";
 import type { Scope } from "../state/scope.ts";
 import { read } from "../wire.ts";
 import { enrol, leave, release, reopen, succeed } from "./membership.ts";
 import { abandonInside } from "./resume.ts";
 
 export function queued(run: Run, scope: Scope, event: GraphMutated): void {
-  extrasOf(run).queued.push({ scope, operations: read(run, event.operations), by: event.by, admin: event.admin });
+  const { by, admin, sponsor } = event;
+  extrasOf(run).queued.push({ scope, operations: read(run, event.operations), by, admin, sponsor });
 }
 
 export function dequeue(run: Run): void {
@@ -19,7 +20,12 @@ export function dequeue(run: Run): void {
 }
 
 export function mutated(run: Run, scope: Scope, event: GraphMutated, at: number): void {
-  const edit = { scope, admin: event.admin, undo: [], changed: (change: Change) => account(run, change, at) };
+  const changed = (change: Change): void => {
+    if (event.sponsor && (change.kind === "added" || change.kind === "replaced"))
+      change.node.sponsor = nodeAt(run, event.sponsor);
+    account(run, change, at);
+  };
+  const edit = { scope, admin: event.admin, undo: [], changed };
   for (const operation of run.library.operations(read(run, event.operations))) reshape(edit, operation);
   scope.mutated = true;
   run.graphVersion = event.version;

@@ -5,7 +5,7 @@ import type {
   InterruptResolved,
 } from "../../gen/regraft/v1/event_pb.ts";
 import type { Node } from "../state/node.ts";
-import { extrasOf, type Interrupt, type Run, visit } from "../state/run.ts";
+import { extrasOf, type Interrupt, nodeAt, type Run, visit } from "../state/run.ts";
 import { read, resolutions } from "../wire.ts";
 import { dropPermits, setWait } from "./membership.ts";
 
@@ -23,7 +23,9 @@ function hold(run: Run, { node, deadline, id }: Interrupt): void {
 
 export function requested(run: Run, node: Node, event: InterruptRequested, at: number): void {
   const { id, stage, covers, message, deadline } = event;
-  const gate = node.step.gates[stage];
+  const holder = event.holder ? nodeAt(run, event.holder) : undefined;
+  const gate = holder ? run.library.rules(read(run, event.rule), event.literal)[0]?.gate : node.step.gates[stage];
+  const chain = { holder, stage, stages: event.stages || node.step.gates.length };
   if (!gate) throw new Error(`step ${node.path} has no gate ${stage}`);
   const shown = {
     message,
@@ -32,7 +34,7 @@ export function requested(run: Run, node: Node, event: InterruptRequested, at: n
     config: read(run, event.config),
   };
   const progress = { votes: [], deadline, escalated: false, timedOut: false };
-  node.interrupt = { id, node, gate, stage, covers, createdAt: at, status: "open", ...shown, ...progress };
+  node.interrupt = { id, node, gate, covers, createdAt: at, status: "open", ...chain, ...shown, ...progress };
   if (stage === 0) node.approval = undefined;
   node.ready = undefined;
   dropPermits(run, node.number);

@@ -136,6 +136,8 @@ export function reopen(run: Run, node: Node): void {
 export function successorOf(old: Node, key: string, step: Step): Node {
   const node = new Node(old.scope, old.role, key, step, old.place);
   node.generation = key === old.key ? old.generation + 1 : 1;
+  node.replaces = old;
+  node.sponsor = old.sponsor;
   node.item = old.item;
   node.call = old.call;
   node.account = old.account;

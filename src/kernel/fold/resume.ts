@@ -129,6 +129,7 @@ function adopt(node: Node, step: Step): void {
       ...["for_each", "items_from", ...decisive].map((key) => source[key] ?? null),
     ]);
   if (outline(step) !== outline(node.step)) startAfresh(node);
+  if (step.target.name !== node.step.target.name || step.target.kind !== node.step.target.kind) node.terms = undefined;
   node.step = step;
   if (node.approval?.inherited) node.approval = undefined;
   if (step.gates.length > 0) node.scope.gated = true;
@@ -177,7 +178,8 @@ export function forked(run: Run, event: WorkflowStarted): void {
     const renew = old.current && old.role === "step";
     drop(old);
     if (!renew) continue;
-    old.place.value = new Node(root, "step", old.key, old.step, old.place);
+    const { sponsor, replaces } = old;
+    old.place.value = Object.assign(new Node(root, "step", old.key, old.step, old.place), { sponsor, replaces });
     // The earlier generations of a step go with it only if it is run again from the start.
     if (!again.has(old.place)) old.place.value.generation = old.generation;
     enrol(run, old.place.value);

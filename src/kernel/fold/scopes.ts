@@ -2,6 +2,7 @@ import type { ScopeClosing, ScopeOpened, StepAdded } from "../../gen/regraft/v1/
 import { assignRanks, createVertex, link } from "../../graph/dag.ts";
 import { hasEnded } from "../../model/views.ts";
 import type { Workflow } from "../../model/workflow.ts";
+import { withAdditions } from "../call-inputs.ts";
 import { compiledCall, createCalls } from "../state/calls.ts";
 import { combine } from "../state/items.ts";
 import { type CallRecord, type ItemRef, Node } from "../state/node.ts";
@@ -166,7 +167,9 @@ export function added(run: Run, event: StepAdded, at: number): void {
   }
   const { spec, step } = compiledCall(run.library, scope.calls, event.call.json);
   const { key } = event;
-  const input = readText(run, event.input);
+  const input = event.extends
+    ? withAdditions(nodeAt(run, event.extends), readObject(run, event.input))
+    : readText(run, event.input);
   const call: CallRecord = {
     key,
     spec,
@@ -178,10 +181,11 @@ export function added(run: Run, event: StepAdded, at: number): void {
     shelved: undefined,
   };
   const shelved = scope.calls.byKey.get(key)?.value;
+  const node = shelved ?? new Node(scope, "call", nameIn(scope, step.id), step);
+  scope.calls.latest.set(spec.name, node);
   if (shelved) {
     revive(run, shelved, call, at);
   } else {
-    const node = new Node(scope, "call", nameIn(scope, step.id), step);
     node.call = call;
     scope.calls.byKey.set(key, node.place);
     scope.names.set(node.key, node.place);

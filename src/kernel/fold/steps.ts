@@ -14,6 +14,7 @@ import { collect, resultsTextOf } from "../state/items.ts";
 import { type Node, troubleOf } from "../state/node.ts";
 import { extrasOf, isHeld, nodeAt, type Run, visit } from "../state/run.ts";
 import { holdSlot } from "../state/slots.ts";
+import { type RecordedTerms, rulesOfProfiles } from "../state/terms.ts";
 import { arm, updateWorkClock } from "../state/timers.ts";
 import { read, readObject, readText, toFault, waitReasons } from "../wire.ts";
 import { end, release, setWait, succeed, successorOf, undispatch } from "./membership.ts";
@@ -31,6 +32,10 @@ export function started(run: Run, node: Node, event: StepStarted, at: number): v
   if (node.trouble) node.trouble.cutOff = false;
   if (event.input) node.input = readText(run, event.input);
   if (event.inputFrom) node.input = resultsTextOf(nodeAt(run, event.inputFrom));
+  if (event.terms) {
+    const terms: RecordedTerms = JSON.parse(event.terms.json);
+    node.terms = { ...terms, rules: rulesOfProfiles(run.library, terms.profiles) };
+  }
   if (event.seed) {
     const lessons = event.lessons.map(({ $typeName: _typeName, ...lesson }) => lesson);
     node.pin = { code: event.code, seed: event.seed, lessons, startedAt: at, budget: budgetStateOf(run, node) };
@@ -143,7 +148,7 @@ export function recoveryDecided(run: Run, old: Node, event: RecoveryDecided): vo
   const step = run.library.overlay(old.step, readObject(run, event.replacement));
   const node = successorOf(old, old.key, old.step.gates.length > 0 ? { ...step, gates: old.step.gates } : step);
   troubleOf(node).round = troubleOf(old).round;
-  if (event.declared && old.approval?.passed === old.step.gates.length) {
+  if (event.declared && old.approval && old.approval.passed >= old.step.gates.length) {
     node.approval = { ...old.approval, inherited: true };
   }
   node.place.value = node;

@@ -32,9 +32,12 @@ export function boundsOf(run: Run, node: Node): Bound[] {
   for (let at: Node | undefined = node; at; at = at.scope.owner) {
     const own = at.role === "item" || at.role === "round" ? undefined : at.step.budget;
     const nested = at.inner?.kind === "workflow" ? at.inner.workflow.budget : undefined;
-    if (!own && !nested) continue;
+    // An attempt that has yet to start will have terms of its own.
+    const usd = at.status === "pending" ? undefined : at.terms?.max_cost_usd;
+    if (!own && !nested && usd === undefined) continue;
     const account = (at.account ??= createAccount());
-    for (const budget of [own, nested]) if (budget) bounds.push({ holder: `step "${at.path}"`, budget, account });
+    for (const budget of [own, nested, usd !== undefined && { usd }])
+      if (budget) bounds.push({ holder: `step "${at.path}"`, budget, account });
   }
   return bounds;
 }

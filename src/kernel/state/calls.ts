@@ -5,7 +5,7 @@ import type { Calls } from "./scope.ts";
 
 export function createCalls(): Calls {
   const history = { deliveries: [], seen: 0, sent: 0 };
-  return { byKey: new Map(), counts: new Map(), compiled: new Map(), said: new Set(), ...history };
+  return { byKey: new Map(), counts: new Map(), compiled: new Map(), latest: new Map(), said: new Set(), ...history };
 }
 
 /** The spec and the step of a call, given the spec's JSON text. Throws `invalid_call`. */

@@ -5,6 +5,7 @@ import type { SkipReason, StepStatus, WaitReason } from "../../model/views.ts";
 import type { Dependency, Step, Usage } from "../../model/workflow.ts";
 import type { Account, Interrupt } from "./run.ts";
 import type { ReadyEntry, Scope } from "./scope.ts";
+import type { Terms } from "./terms.ts";
 
 /** A position in a scope. A replacement takes it over, and with it the edges. */
 export type Place = Vertex<Node, Dependency>;
@@ -43,8 +44,8 @@ export interface Approval {
 export interface CallRecord {
   readonly key: string;
   readonly spec: CallSpec;
-  /** JSON text. */
-  readonly input: string;
+  /** JSON text or, if it extends an earlier call's, a value that shares that one's parts. */
+  readonly input: string | JsonObject;
   readonly createdAt: number;
   /** The run's `ticks` when it was made, and when it ended. */
   readonly madeTick: number;
@@ -98,6 +99,10 @@ export class Node {
   deadEdges: readonly string[] | undefined;
   removed = false;
   replacedBy: Node | undefined;
+  /** The step that it took over from, whose `approve` rules it keeps. */
+  replaces: Node | undefined;
+  /** The function whose mutation put it in the graph. */
+  sponsor: Node | undefined;
 
   attempts = 0;
   /** Counts every start, so that a late result can be told from the current one's. */
@@ -119,6 +124,8 @@ export class Node {
   item: Item | undefined;
   call: CallRecord | undefined;
   pin: Pin | undefined;
+  /** For an agent that has started. */
+  terms: Terms | undefined;
   /** Its open interrupt or, for a notice, the one that it tells of. */
   interrupt: Interrupt | undefined;
   approval: Approval | undefined;
@@ -179,8 +186,18 @@ export class Node {
 
 const hostedKinds: ReadonlySet<string> = new Set(["tool", "agent", "any", "script", "func", "step"]);
 
+/** The JSON text of a call's input. */
+export function callInputOf({ call }: Node): string | undefined {
+  return typeof call?.input === "object" ? JSON.stringify(call.input) : call?.input;
+}
+
 export function troubleOf(node: Node): Trouble {
   return (node.trouble ??= { fault: undefined, failures: 0, crashes: 0, cutOff: false, round: 0, lessons: [] });
+}
+
+/** The node whose definition a node comes from: itself or, for the notice of an `approve` rule, that rule's agent. */
+export function authorOf(node: Node): Node {
+  return (node.role === "notice" && node.interrupt?.holder) || node;
 }
 
 /** The step or call that an item or a round is part of. */

@@ -2,7 +2,7 @@ import type { Heap } from "heap-js";
 import type { CallSpec, Fault, Reservation } from "../../model/calls.ts";
 import type { Json, JsonObject } from "../../model/json.ts";
 import type { InterruptStatus, RunOrigin, Vote } from "../../model/views.ts";
-import type { Budget, Gate, Operation, Step, Usage, Workflow } from "../../model/workflow.ts";
+import type { ApprovalRule, Budget, Gate, Operation, Step, Usage, Workflow } from "../../model/workflow.ts";
 import type { Node } from "./node.ts";
 import type { Scope } from "./scope.ts";
 
@@ -12,6 +12,7 @@ export interface Library {
   operations(operations: Json): Operation[];
   overlay(step: Step, fields: JsonObject): Step;
   call(call: CallSpec): Step;
+  rules(approve: Json, literal: boolean): ApprovalRule[];
 }
 
 /**
@@ -124,7 +125,10 @@ export interface Interrupt {
   readonly id: string;
   readonly node: Node;
   readonly gate: Gate;
+  /** The agent whose `approve` rule the gate is, unless it is the step's own. */
+  readonly holder: Node | undefined;
   readonly stage: number;
+  readonly stages: number;
   readonly covers: string;
   readonly message: string;
   readonly payload: Json;
@@ -143,6 +147,7 @@ export interface QueuedMutation {
   readonly operations: Json;
   readonly by: string;
   readonly admin: boolean;
+  readonly sponsor: number;
 }
 
 export interface Permit {

@@ -31,6 +31,8 @@ export interface Calls {
   readonly counts: Map<string, number>;
   /** By the JSON text of a spec, so that the calls of a loop share one step. */
   readonly compiled: Map<string, { readonly spec: CallSpec; readonly step: Step }>;
+  /** The latest call of each tool, agent and so on. */
+  readonly latest: Map<string, Node>;
   /** The keys of its remarks and its spending. */
   readonly said: Set<string>;
   deliveries: Delivery[];
