@@ -51,6 +51,7 @@ export function createPerformer({ host, lessons, subscribers, report }: Dependen
       },
       log: (level, message) => tell({ type: "logged", node, dispatch, level, message }),
       progress: (message, data) => subscribers.progress(resident.id, { node, stepId, message, data }),
+      queue: (what) => tell({ type: "queue", node, dispatch, what }),
       said: (messages) => report(resident, { type: "said", node, dispatch, messages }),
       charge: (usage) => tell({ type: "charge", node, dispatch, usage }),
       reserve: (reservation) =>

@@ -135,6 +135,8 @@ export function createCallTable({ locks, grace, send, secret, overdue, changed }
         return listener.log(report.level, report.message);
       case "progress":
         return listener.progress(report.message, report.data);
+      case "queue":
+        return listener.queue(report.what);
       case "charge":
         return listener.charge(report.usage);
       case "ask":

@@ -86,6 +86,8 @@ export interface CallListener {
   ended(outcome: Outcome): void;
   log(level: string, message: string): void;
   progress(message: string, data: Json): void;
+  /** The call waits its turn for `what` or, without that, no longer does. */
+  queue(what: string | undefined): void;
   /** What a durable function said in one turn of its event loop, in order. */
   said(messages: readonly FunctionMessage[]): void;
   /** Resolves with what was set aside, once that is on disk. Rejects with `budget_exceeded` or `unpriced`. */

@@ -5,6 +5,10 @@ export interface Mask {
   add(secret: string): void;
   isEmpty(): boolean;
   text(text: string): string;
+  /** How much of a text that will go on can be masked already. The rest may be the start of a secret. */
+  settled(text: string): number;
+  /** Masks a text that may have broken off in the middle of a secret. */
+  ending(text: string): string;
   /** Masks strings, keys and numbers. */
   value(value: Json): Json;
 }
@@ -36,8 +40,37 @@ export function createMask(given: readonly string[] = []): Mask {
     return Object.fromEntries(Object.entries(source).map(([key, part]) => [text(key), value(part)]));
   }
 
+  const settled = (source: string): number => (forms.size === 0 ? source.length : settledLength(source, forms));
+  function ending(source: string): string {
+    const masked = text(source);
+    const length = settled(masked);
+    return masked.length - length < shortestForm ? masked : masked.slice(0, length) + placeholder;
+  }
+
   for (const secret of given) add(secret);
-  return { add, isEmpty: () => forms.size === 0, text, value };
+  return { add, isEmpty: () => forms.size === 0, text, settled, ending, value };
+}
+
+function settledLength(text: string, forms: ReadonlySet<string>): number {
+  const joined = text.replace(lineBreaks, "");
+  let end = joined.length;
+  // Each move back can land inside another form, whole or begun.
+  for (let before = -1; before !== end;) {
+    before = end;
+    for (const form of forms) {
+      const first = form.charAt(0);
+      for (
+        let at = joined.indexOf(first, end - form.length + 1);
+        at >= 0 && at < end;
+        at = joined.indexOf(first, at + 1)
+      ) {
+        if (form.startsWith(joined.slice(at, at + form.length))) end = at;
+      }
+    }
+  }
+  let length = text.length;
+  for (let held = joined.length - end; held > 0; length--) if (!"\r\n".includes(text.charAt(length - 1))) held--;
+  return length;
 }
 
 function formsOf(secret: string): string[] {

@@ -18,6 +18,8 @@ export type Report =
   | { readonly type: "stopped"; readonly id: number }
   | { readonly type: "log"; readonly id: number; readonly level: string; readonly message: string }
   | { readonly type: "progress"; readonly id: number; readonly message: string; readonly data: Json }
+  /** The call waits its turn for `what` or, without that, no longer does. */
+  | { readonly type: "queue"; readonly id: number; readonly what?: string }
   | { readonly type: "said"; readonly id: number; readonly messages: readonly FunctionMessage[] }
   | { readonly type: "charge"; readonly id: number; readonly usage: Usage }
   | { readonly type: "ask"; readonly id: number; readonly ask: number; readonly need: Need };

@@ -14,6 +14,7 @@ import type { Command, Decision, DispatchId, Report, Surroundings } from "./prot
 import { onHandlerAnswer } from "./recovery.ts";
 import { onSchedulerAnswer } from "./scheduling.ts";
 import { type Run, visit } from "./state/run.ts";
+import { onQueue } from "./timeouts.ts";
 import { emit, type Turn } from "./turn.ts";
 import { textPayload, toFailure } from "./wire.ts";
 
@@ -43,6 +44,8 @@ function onReport(turn: Turn, report: Report): void {
       return onEnded(turn, node, report.outcome);
     case "logged":
       return emit(turn, node, { case: "stepLog", value: { kind: report.level, message: report.message } });
+    case "queue":
+      return onQueue(turn, node, report.what);
     case "said":
       return onSaid(turn, node, report.messages);
     case "reserve":

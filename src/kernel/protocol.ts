@@ -49,6 +49,7 @@ export type Command =
   | { readonly type: "catalogChanged" }
   | ({ readonly type: "ended"; readonly outcome: Outcome } & DispatchId)
   | ({ readonly type: "logged"; readonly level: string; readonly message: string } & DispatchId)
+  | ({ readonly type: "queue"; readonly what: string | undefined } & DispatchId)
   | ({ readonly type: "said"; readonly messages: readonly FunctionMessage[] } & DispatchId)
   | ({ readonly type: "reserve"; readonly ticket: number; readonly reservation: Reservation } & DispatchId)
   | ({ readonly type: "charge"; readonly usage: Usage } & DispatchId)

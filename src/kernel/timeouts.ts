@@ -9,7 +9,7 @@ import type { Node } from "./state/node.ts";
 import type { Scope } from "./state/scope.ts";
 import { workDeadline, workflowDeadline } from "./state/timers.ts";
 import { closeScope } from "./stopping.ts";
-import { type Turn, wake } from "./turn.ts";
+import { emit, type Turn, wake } from "./turn.ts";
 
 const timeoutFault = (what: string, timeout: number | undefined): Fault => {
   const advice = timeout === undefined ? ", the default; give the step a longer timeout, or timeout: none" : "";
@@ -21,6 +21,12 @@ function timeOut(turn: Turn, scope: Scope, fault: Fault): void {
 }
 
 const workflowTimeout = ({ workflow }: Scope): Fault => timeoutFault(`workflow "${workflow.id}"`, workflow.timeout);
+
+/** A leaf waits its turn for `what`, or no longer does. Meanwhile it keeps its slot, and its time does not run. */
+export function onQueue(turn: Turn, node: Node, what: string | undefined): void {
+  if (!node.holdsSlot || (what === undefined) === (node.queuedSince === undefined)) return;
+  emit(turn, node, { case: what === undefined ? "stepDequeued" : "stepQueued", value: { message: what ?? "" } });
+}
 
 /** Does what has come due for a node, or for the run itself. */
 export function onTimer(turn: Turn, node: Node | undefined): void {

@@ -35,7 +35,7 @@ export type LogLevel = "debug" | "info" | "warn" | "error";
 export interface SpawnOptions {
   /** Where it runs, relative to `ctx.cwd`, which is the default. */
   readonly cwd?: string | undefined;
-  /** Laid over the daemon's environment, which comes without `REGRAFT_*` and `CREDENTIALS_DIRECTORY`. */
+  /** Laid over the daemon's environment, which comes without `REGRAFT_*`, `CREDENTIALS_DIRECTORY` and model keys. */
   readonly env?: Readonly<Record<string, string>> | undefined;
   /** What it reads on its standard input. Default: nothing. */
   readonly stdin?: string | undefined;
@@ -80,6 +80,10 @@ export interface ToolContext {
   readonly log: (message: string, level?: LogLevel) => void;
   /** Tells those who watch the run how far the call has got. */
   readonly progress: (message: string, data?: Json) => void;
+  /** Adds to a text that those who watch the run see grow. It is sent as progress, in pieces, and is not kept. */
+  readonly stream: (text: string) => void;
+  /** Awaits the call's turn at something shared, which `what` names. The wait counts against no step's `timeout`. */
+  readonly queue: <T>(what: string, wait: PromiseLike<T>) => Promise<T>;
   /** The value of a secret, which is masked in all that the call says from then on. Rejects with `unknown_secret`. */
   readonly secret: (name: string) => Promise<string>;
   /**

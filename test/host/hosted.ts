@@ -32,6 +32,7 @@ export function observe(start: (listener: CallListener) => Call) {
     log: (level, message) => void seen.logs.push(`${level} ${message}`),
     progress: (message, data) => void seen.progress.push([message, data]),
     said: (messages) => void seen.said.push(...messages),
+    queue() {},
     charge: (usage) => void seen.charges.push(usage),
     async reserve({ most }) {
       if (most.tokens > 100) throw new RegraftError("budget_exceeded", "only 100 tokens are left");

@@ -44,7 +44,7 @@ export async function openTools() {
     const ids = { runId: "run", stepId: "step", attempt: 1, idempotencyKey: `run:${++count}` };
     const call = host.call(
       { code, kind: "tool", name, ...ids, input: JSON.stringify(input), ...more },
-      { ended, said, log() {}, progress() {}, charge() {}, reserve: () => expect.unreachable() },
+      { ended, said, log() {}, progress() {}, queue() {}, charge() {}, reserve: () => expect.unreachable() },
     );
     return { call, outcome, firstSaid };
   }

@@ -7,20 +7,34 @@ import type { Provider } from "./providers.ts";
 const doors = new Map<string, Places>();
 
 /**
- * A run's calls go through its door one at a time. So the runs take turns at a provider, and one whose calls wait for
- * its budget keeps a single place idle, not all of them.
+ * Takes a place at the provider, and gives the function that opens the run's door again. A run's calls pass that door
+ * one at a time. So runs take turns, and one whose calls wait for its budget keeps a single place idle, not all.
  */
-async function throughDoor<T>({ name }: Provider, ctx: ToolContext, enter: () => Promise<T>): Promise<T> {
-  const key = `${name}/${ctx.runId}`;
-  ctx.signal.throwIfAborted();
+async function enter({ name, places }: Provider, { runId, signal }: ToolContext): Promise<() => void> {
+  signal.throwIfAborted();
+  const key = `${name}/${runId}`;
   const door = doors.get(key) ?? new Places(1);
   doors.set(key, door);
-  await door.take(ctx.signal);
-  try {
-    return await enter();
-  } finally {
+  await door.take(signal);
+  const open = (): void => {
     door.leave();
     if (door.idle) doors.delete(key);
+  };
+  try {
+    await places.take(signal);
+    return open;
+  } catch (error) {
+    open();
+    throw error;
+  }
+}
+
+async function reserve(reservation: Reservation, ctx: ToolContext): Promise<Usage> {
+  try {
+    return await ctx.reserve(reservation);
+  } catch (error) {
+    if (codeOf(error) !== "unpriced" || !(error instanceof Error)) throw error;
+    throw refusal("unpriced", `${error.message}; add the model to prices in regraft.yaml, or budget in tokens`);
   }
 }
 
@@ -31,18 +45,9 @@ export async function admit<T>(
   ctx: ToolContext,
   call: (granted: Usage) => Promise<T>,
 ): Promise<T> {
-  const granted = await throughDoor(provider, ctx, async () => {
-    await provider.places.take(ctx.signal);
-    try {
-      return await ctx.reserve(reservation);
-    } catch (error) {
-      provider.places.leave();
-      if (codeOf(error) !== "unpriced" || !(error instanceof Error)) throw error;
-      throw refusal("unpriced", `${error.message}; add the model to prices in regraft.yaml, or budget in tokens`);
-    }
-  });
+  const openDoor = await ctx.queue(`its turn at provider "${provider.name}"`, enter(provider, ctx));
   try {
-    return await call(granted);
+    return await call(await reserve(reservation, ctx).finally(openDoor));
   } finally {
     provider.places.leave();
   }

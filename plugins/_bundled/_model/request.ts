@@ -81,6 +81,7 @@ export async function ask(request: Request, ctx: ToolContext): Promise<Reply> {
     const result = start(sdk, request, line, ctx);
     for await (const part of result.fullStream) {
       if (part.type === "error") throw part.error;
+      if (part.type === "text-delta") ctx.stream(part.text);
       if (part.type === "text-delta" || part.type === "reasoning-delta") heard += part.text.length;
       if (part.type === "tool-input-delta") heard += part.delta.length;
       if (heard > ctx.limits.valueBytes) break;

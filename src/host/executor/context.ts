@@ -10,6 +10,7 @@ import type { ProcessGroups } from "../process/groups.ts";
 import { unwatched } from "../replay/session.ts";
 import type { Execution } from "./execution.ts";
 import { describe } from "./fault.ts";
+import { queueFor } from "./queueing.ts";
 import { spawnFor } from "./spawn.ts";
 
 export interface Surroundings {
@@ -57,6 +58,8 @@ export function createContext(request: CallRequest, execution: Execution, surrou
       if (!admits(++reports, "progress reports", execution)) return;
       execution.report({ type: "progress", id, message: lineOf(message, execution), data: dataOf(data, execution) });
     },
+    stream: (text) => execution.stream(describe(text)),
+    queue: (what, wait) => unwatched(queueFor(execution, describe(what), wait)),
     secret: (name) => unwatched(fetchSecret(name, execution)),
     spawn: (command, options = {}) =>
       unwatched(spawnFor(execution, command, options, { ...surroundings, workDir: cwd })),
@@ -97,7 +100,7 @@ async function reserve(given: unknown, execution: Execution): Promise<Usage> {
     ...(least !== undefined && { least: usageOf(least, "least, in ctx.reserve,") }),
     ...(unpriced === true && { unpriced }),
   };
-  const { granted = reservation.most } = await execution.ask({ reservation });
+  const { granted = reservation.most } = await queueFor(execution, "the budget", execution.ask({ reservation }));
   return granted;
 }
 

@@ -2,6 +2,7 @@ import { RegraftError } from "../../model/errors.ts";
 import type { RunningFunction } from "../function.ts";
 import { createMask, type Mask } from "../mask.ts";
 import type { Answer, Need, Report } from "../protocol.ts";
+import { createTextStream, type TextStream } from "./text-stream.ts";
 
 /**
  * One call inside an executor. Most calls use none of these parts, so each is made on first use, and the methods are a
@@ -13,8 +14,11 @@ export class Execution {
   function: Promise<RunningFunction | undefined> | undefined;
   /** True while it only waits for others, as a function does for its calls. It has then stopped once it is aborted. */
   onlyWaits = false;
+  /** How many of its `ctx.queue` waits the engine has been told of. */
+  waits = 0;
   readonly #send: (report: Report) => void;
   #mask: Mask | undefined;
+  #stream: TextStream | undefined;
   #over = false;
   #reason: Error | undefined;
   #controller: AbortController | undefined;
@@ -61,6 +65,15 @@ export class Execution {
     if (!this.#over) this.#send(report);
   }
 
+  /** Streamed text is progress, whose data tells it from a report. */
+  stream(text: string): void {
+    if (this.#over) return;
+    this.#stream ??= createTextStream(this.mask, (message) =>
+      this.report({ type: "progress", id: this.id, message, data: { stream: true } }),
+    );
+    this.#stream.write(text);
+  }
+
   /** Runs `cleanup` when the call is over. The result withdraws it. */
   atEnd(cleanup: () => void): () => void {
     const cleanups = (this.#cleanups ??= new Set()).add(cleanup);
@@ -96,6 +109,7 @@ export class Execution {
 
   end(): void {
     if (this.#over) return;
+    this.#stream?.close();
     this.#over = true;
     if (this.#cleanups) for (const cleanup of this.#cleanups) cleanup();
   }

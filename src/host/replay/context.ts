@@ -35,6 +35,8 @@ function scriptBase({ runId, stepId, signal }: Partial<ToolContext>): object {
     secret: absent("secret", "put ctx.secretRef(name) into a call's input"),
     spawn: absent("spawn", `call the exec tool, or ${insideStep}`),
     progress: absent("progress", "use ctx.feedback"),
+    stream: absent("stream", insideStep),
+    queue: absent("queue", insideStep),
     reserve: absent("reserve", insideStep),
     usage: absent("usage", "use ctx.budget.spend"),
   };

@@ -6,6 +6,7 @@ import { accountsOf, addUsage, createAccount } from "../state/accounts.ts";
 import type { Node } from "../state/node.ts";
 import { extrasOf, type Library, nodeAt, noUsage, type Run, scopeAt, type Timer, visit } from "../state/run.ts";
 import { Scope } from "../state/scope.ts";
+import { setQueued } from "../state/slots.ts";
 import { restartTimeout } from "../state/timers.ts";
 import { read, readObject, skipReasons, toBudget, toFault } from "../wire.ts";
 import * as graph from "./graph.ts";
@@ -158,6 +159,9 @@ function foldForNode(run: Run, node: Node, { payload }: Event, at: number): void
       return steps.waiting(run, node, payload.value, at);
     case "stepWoken":
       return steps.woken(run, node);
+    case "stepQueued":
+    case "stepDequeued":
+      return setQueued(run, node, payload.case === "stepQueued", at);
     case "stepRecoveryStarted":
       return steps.recoveryStarted(run, node, payload.value, at);
     case "stepRecoveryDecided":

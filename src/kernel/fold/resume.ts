@@ -171,7 +171,7 @@ export function forked(run: Run, event: WorkflowStarted): void {
   Object.assign(run, { agenda: [], agendaAt: 0, selfWaking: 0, stranded: 0, extras: undefined, output: null });
   run.account = createAccount();
   for (const collection of [run.timers, run.dispatched, run.idle, run.waiting]) collection.clear();
-  root.executing = 0;
+  root.executing = root.queued = 0;
   for (const old of root.listed().slice()) {
     const stands = hasEnded(old.status) && !old.inner?.lingering && !again.has(old.place);
     if (stands) continue;

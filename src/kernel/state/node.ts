@@ -110,6 +110,8 @@ export class Node {
   holdsSlot = false;
   /** When the executing attempt times out, or 0. */
   deadline = 0;
+  /** Set while the executing attempt waits its turn, which puts off its deadline. */
+  queuedSince: number | undefined;
   startedAt: number | undefined;
   endedAt: number | undefined;
   /** JSON text of the latest attempt's input. */

@@ -94,6 +94,8 @@ export class Scope {
 
   /** The slots that are held beneath it. */
   executing = 0;
+  /** How many of those leaves only wait their turn. */
+  queued = 0;
   ready: Heap<ReadyEntry>;
   /** Transient: its entry in the enclosing scope's `ready`. */
   entry: ReadyEntry | undefined;

@@ -1,7 +1,7 @@
 import type { Node } from "./node.ts";
 import type { Run } from "./run.ts";
 import type { Scope } from "./scope.ts";
-import { updateWorkClock } from "./timers.ts";
+import { arm, updateWorkClock } from "./timers.ts";
 
 /** Puts a leaf among those that wait for a slot. */
 export function markReady(run: Run, node: Node): void {
@@ -20,9 +20,23 @@ export function offerUpwards(run: Run, from: Scope): void {
   }
 }
 
+/** Stops or restarts the timeout of a leaf, and with it the clocks of the containers around it. */
+export function setQueued(run: Run, node: Node, queued: boolean, at: number): void {
+  const since = node.queuedSince;
+  if (queued === (since !== undefined)) return;
+  node.queuedSince = queued ? at : undefined;
+  if (since !== undefined && node.deadline !== 0) node.deadline += at - since;
+  arm(run, node);
+  for (let scope: Scope | undefined = node.scope; scope; scope = scope.owner?.scope) {
+    scope.queued += queued ? 1 : -1;
+    updateWorkClock(run, scope, at);
+  }
+}
+
 /** Takes or gives back a leaf's slot in every scope around it. */
 export function holdSlot(run: Run, node: Node, held: boolean, at: number): void {
   if (node.holdsSlot === held) return;
+  setQueued(run, node, false, at);
   node.holdsSlot = held;
   for (let scope: Scope | undefined = node.scope; scope; scope = scope.owner?.scope) {
     scope.executing += held ? 1 : -1;

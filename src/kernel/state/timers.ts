@@ -21,7 +21,7 @@ export function workDeadline(scope: Scope): number {
 function dueAt(run: Run, node: Node | undefined): number {
   if (!node) return workflowDeadline(run, run.root);
   if (hasEnded(node.status)) return 0;
-  const own = earlier(node.deadline, node.wait?.until ?? 0);
+  const own = earlier(node.queuedSince === undefined ? node.deadline : 0, node.wait?.until ?? 0);
   return node.inner ? earlier(own, earlier(workflowDeadline(run, node.inner), workDeadline(node.inner))) : own;
 }
 
@@ -48,7 +48,8 @@ export function nextTimer(run: Run): Timer | undefined {
 export function updateWorkClock(run: Run, scope: Scope, at: number): void {
   const { owner } = scope;
   if (owner?.step.timeout === undefined || owner.step.timeout === Infinity || owner.layer !== "work") return;
-  const working = scope.executing > 0 || (scope.kind === "calls" && scope.open === 0 && run.dispatched.has(owner));
+  const working =
+    scope.executing > scope.queued || (scope.kind === "calls" && scope.open === 0 && run.dispatched.has(owner));
   if (working === (scope.workingSince !== 0)) return;
   if (!working) scope.workedFor += at - scope.workingSince;
   scope.workingSince = working ? at : 0;
