@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { asText, definePlugin, type Json, type ToolContext } from "regraft";
 import { codeOf, failure, refusal } from "./_failure.ts";
 import { append, list, read, write } from "./_file-access.ts";
-import { confine } from "./_file-root.ts";
+import { confine, protectCode } from "./_file-root.ts";
 
 const actions = ["read", "write", "append", "list"] as const;
 type Action = (typeof actions)[number];
@@ -34,6 +34,7 @@ function bytesOf({ content = null, encoding = "utf8" }: FileInput): Buffer {
 
 async function perform(action: Action, name: string, input: FileInput, ctx: ToolContext): Promise<unknown> {
   const place = { name, file: await confine(name, ctx) };
+  if (ctx.underAgent && (action === "write" || action === "append")) await protectCode(place, ctx);
   if (action === "list") return list(place, ctx);
   if (action === "read") {
     const bytes = await read(place, ctx);

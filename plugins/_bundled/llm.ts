@@ -19,10 +19,9 @@ async function run(input: Json, ctx: AgentContext): Promise<Json> {
   const read = createReader(schema);
   const messages: Json[] = [{ role: "user", content: contentOf(input) }];
   const toolbox = createToolbox(settings.hasTools ? await ctx.tools() : [], settings.maxResultChars, ctx);
-  const system = instructionsOf(settings, ctx.lessons);
-  // A server that holds the model to a schema may leave it no way to call a tool.
-  const form = toolbox.offered.length > 0 ? { tools: toolbox.offered } : { schema };
-  const request = { ...settings.request, ...(system && { system }), ...form };
+  const system = instructionsOf(settings.system, ctx.lessons);
+  const tools = toolbox.offered;
+  const request = { ...settings.request, ...(system && { system }), ...(tools.length > 0 && { tools }), schema };
 
   for (let step = 1, repairs = 0; ; step++) {
     const { text, tool_calls: calls, message } = await ctx.tool<Reply>("model", { ...request, messages }, { retry });

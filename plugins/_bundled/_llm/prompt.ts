@@ -1,6 +1,5 @@
 import { asText, type Json, type Lesson } from "regraft";
 import { refusal } from "../_failure.ts";
-import type { Settings } from "./settings.ts";
 
 function isAttachment(part: Json): boolean {
   if (typeof part !== "object" || part === null || Array.isArray(part)) return false;
@@ -26,13 +25,8 @@ function describe({ tried, code, message, output, count }: Lesson): string {
 }
 
 /** The system prompt, which is empty if there is nothing to say. */
-export function instructionsOf({ system, schema }: Settings, lessons: readonly Lesson[]): string {
-  const parts = [
-    system,
-    lessons.length > 0 &&
-      `Earlier attempts at this task failed. Avoid the causes:\n${lessons.map(describe).join("\n")}`,
-    schema !== undefined &&
-      `Give your final answer as JSON alone, fitting this JSON Schema:\n${JSON.stringify(schema)}`,
-  ];
-  return parts.filter(Boolean).join("\n\n");
+export function instructionsOf(system: string, lessons: readonly Lesson[]): string {
+  if (lessons.length === 0) return system;
+  const heading = "Earlier attempts at this task failed. Avoid the causes:";
+  return [system, "", heading, ...lessons.map(describe)].join("\n").trim();
 }
