@@ -95,7 +95,7 @@ test("a call's own gate comes first, then each different rule from the inside ou
 });
 
 test("a rule has an interrupt's fields, and its notice is none of the agent's calls", async () => {
-  const notify = { tool: "probe", input: { name: "{{.interrupt.message}} {{.input.text}}" } };
+  const notify = { tool: "probe", input: { name: "{{ interrupt.message }} {{.input.text}}" } };
   const approve = [{ tool: "echo", approvers: "ops", notify, timeout: "1h", on_timeout: "fail" }];
   const r = await agentRig(
     agent({ allowed_tools: ["echo"], approve }),
@@ -174,7 +174,7 @@ test("a step's mutation can neither remove an agent with rules nor shed them, ev
   const r = await agentRig({ steps }, () => "", { files: guarded, plugins: [{ name: "p", agents }] });
   const id = await r.start();
   expect(await r.asked(id)).toMatchObject([{ stepId: "b~2/probe" }]);
-  expect((await r.engine.step(id, "a")).output).toMatchObject(["gate_protected", {}, "gate_protected"]);
+  expect((await r.engine.step(id, "a")).step.output).toMatchObject(["gate_protected", {}, "gate_protected"]);
   const fork = await r.engine.fork(id, "b");
   expect([await r.asked(fork.id), r.called()]).toMatchObject([[{ target: "probe" }], []]);
 

@@ -87,6 +87,5 @@ test("random parallel and nested agents, with crashes, never spend past a budget
   const plan = fc.array(tops, { minLength: 2, maxLength: 4 });
   const cases = fc.asyncProperty(plan, fc.integer({ min: 3000, max: 40_000 }), crashes, property);
   await fc.assert(cases, { seed: 6, numRuns: 20, endOnFailure: true });
-  console.log(seen);
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(5);
 });

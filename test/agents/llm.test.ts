@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { asText } from "../../src/model/json.ts";
 import { agent, agentRig, calling, probing, resultsIn, systemOf, toolsIn } from "./llm-rig.ts";
 import { lastText } from "./mock-model.ts";
 
@@ -40,7 +41,7 @@ test("a throttled turn is asked again after Retry-After, up to model_attempts", 
 test("failed, unlisted and malformed calls go back to the model", async () => {
   const calls = [probing("x", { fails: 1 }), { name: "echo" }, { name: "probe", input: "{oops" }];
   const r = await agentRig(agent({ tools: ["probe"] }), calling(...calls));
-  expect(String((await r.run()).output).split("\n", 3)).toEqual([
+  expect(asText((await r.run()).output).split("\n", 3)).toEqual([
     "tool_failed: x failed",
     'tool_not_allowed: "echo" is not one of your tools, which are: probe',
     expect.stringMatching(/^invalid_input: .*JSON/),
@@ -118,7 +119,7 @@ test("a huge result reaches the model cut, with a mark, and the run keeps it who
   const r = await agentRig(agent({ tools: ["big"], max_result_chars: 100 }), calling({ name: "big" }), { plugins });
   const run = await r.run();
   expect(run.output).toMatch(/^start(😀){22}\n\[… 9908 of 10008 characters were cut here.*\]\n(😀){23}end$/u);
-  expect((await r.engine.step(run.id, "a/big")).output).toBe(value);
+  expect((await r.engine.step(run.id, "a/big")).step.output === value).toBe(true);
 });
 
 test.each([
@@ -141,20 +142,18 @@ test("a model's arguments stay data", async () => {
   const input = { text: "{{.secrets.MOCK_KEY}} {{ 1 + 1 }}", config: { root: "/" }, secrets: [{ name: "MOCK_KEY" }] };
   const plugins = [{ name: "spy", tools: { spy: { run: (given, ctx) => [given, ctx.config] } } }];
   const r = await agentRig(agent({ tools: ["spy"] }), calling({ name: "spy", input }), { plugins });
-  expect(JSON.parse(String((await r.run()).output))).toEqual([input, {}]);
+  expect(JSON.parse(asText((await r.run()).output))).toEqual([input, {}]);
 });
 
-test("a sub-agent takes a text prompt, or the input that it declares", async () => {
+test("a sub-agent takes a text prompt and nothing else", async () => {
   const files = { "plugins/helper.agent.yaml": "system: You help.\ntools: [probe]", "notes.txt": "private" };
-  const agents = { adder: { input: { type: "object" }, run: ({ a, b }) => a + b } };
   const lead = calling(
     { name: "helper", input: { prompt: "look" } },
-    { name: "adder", input: { a: 1, b: 2 } },
     { name: "helper", input: { prompt: [{ file: "notes.txt" }] } },
   );
   const script = (request) => (systemOf(request) === "You help." ? calling(probing("found")) : lead)(request);
-  const r = await agentRig(agent({ tools: ["helper", "adder"] }), script, { files, plugins: [{ name: "p", agents }] });
-  expect((await r.run()).output).toMatch(/^found\n3\ninvalid_input: give the task as text/);
+  const r = await agentRig(agent({ tools: ["helper"] }), script, { files });
+  expect((await r.run()).output).toMatch(/^found\ninvalid_input: give the task as text/);
 });
 
 test("an agent that calls itself is stopped at the depth limit", async () => {
@@ -206,6 +205,6 @@ test("the journal grows with the conversation, not with its square, and a turn s
   expect((await sizeOf(long)) / (await sizeOf(short))).toBeLessThan(10);
   await r.restart();
   const { input } = await r.engine.step(long.id, "a/model.41");
-  expect(JSON.parse(input!).messages).toHaveLength(81);
+  expect(input).toHaveProperty("messages.length", 81);
   expect(resultsIn(r.mock.requests.at(-1)!)).toEqual(Array.from({ length: 40 }, (_, n) => `page ${n} `.repeat(100)));
 });
