@@ -31,6 +31,11 @@ export interface Catalog {
 
   /** Resolves once the folders, as they are now, are loaded. It is cheap when nothing has changed. */
   rescan(): Promise<void>;
+  /**
+   * Waits for the MCP servers that have yet to list their tools: for all, briefly, or for those that a workflow may use.
+   * With `lacking`, those that it names are asked again. Gives the failures of those that it names.
+   */
+  awaitTools(need?: { readonly workflow: Workflow; readonly lacking: boolean }): Promise<Problem[]>;
   /** Calls `listener` after each change. The result stops that. */
   onChange(listener: (change: CatalogChange) => void): () => void;
   close(): Promise<void>;

@@ -106,6 +106,8 @@ async function withParents(readings: readonly Reading[], options: LoaderOptions)
 function namesIn(contents: readonly Content[], kind: NameKind): string[] {
   return contents.flatMap((content) => {
     if (content.kind === "workflow") return kind === "workflow" ? content.workflow.id : [];
+    // A check starts no server, so any name under it will do.
+    if (content.server) return kind === "tool" ? `${content.server.name}.*` : [];
     return content.offers.filter((offer) => offer.kind === kind).map(({ name }) => name);
   });
 }
@@ -124,7 +126,7 @@ export async function checkFiles(subjects: readonly Subject[], options: LoaderOp
   const readings = await withParents(separate, options);
 
   const bundled = readings.some(({ inProject }) => inProject) ? await host.bundled() : [];
-  const contents = [
+  const contents: Content[] = [
     ...readings.flatMap(({ content }) => content ?? []),
     ...bundled.flatMap(({ manifest }) => (manifest.kind === "plugin" ? manifest : [])),
   ];

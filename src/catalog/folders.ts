@@ -25,7 +25,7 @@ export const gatherTime = 1000;
 /** After this a load is reported as slow, and nothing waits for it. */
 export const patience = 10_000;
 /** A module can fail for a cause outside its files. The wait before the next try doubles, from and to these. */
-const retryDelay = { first: 15_000, most: 600_000 };
+export const retryDelay = { first: 15_000, most: 600_000 };
 /** Each module's load starts a process. */
 const loadsAtOnce = 4;
 

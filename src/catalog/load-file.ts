@@ -1,15 +1,30 @@
 import fs from "node:fs/promises";
 import path from "node:path";
-import { compileDefinition, decodeFile, type Profile, readProfile, readWorkflowAsync } from "../definition/index.ts";
+import {
+  compileDefinition,
+  decodeFile,
+  type Profile,
+  readProfile,
+  readServer,
+  readWorkflowAsync,
+} from "../definition/index.ts";
 import type { Bundle, Host, Manifest } from "../host/host.ts";
 import { type Problem, refuseFile } from "../model/errors.ts";
+import { hashOf } from "../model/hash.ts";
 import type { Limits } from "../model/limits.ts";
+import type { McpServer } from "../model/mcp.ts";
 import type { Workflow } from "../model/workflow.ts";
+import { pluginOfServer } from "./listings.ts";
 import { problemIn, problemsOf } from "./problems.ts";
 import { type Candidate, declarationOf, folderOf, isModule, type Kind } from "./scan.ts";
 import { type Stamps, stampsOf } from "./stamps.ts";
 
-export type Plugin = Extract<Manifest, { kind: "plugin" }>;
+export type Plugin = Extract<Manifest, { kind: "plugin" }> & {
+  /** For an MCP server. */
+  readonly server?: McpServer;
+  /** Whether this version of the server has listed its tools. */
+  readonly listed?: boolean;
+};
 export type Content = Plugin | { readonly kind: "workflow"; readonly workflow: Workflow };
 
 /** What is known of one file. */
@@ -39,7 +54,7 @@ export function contentOf(manifest: Manifest, limits: Limits): Content {
 }
 
 export function codeOf(content: Content | undefined): string | undefined {
-  return content?.kind === "plugin" ? content.code : content?.workflow.definition.code;
+  return content?.kind === "plugin" ? (content.server?.code ?? content.code) : content?.workflow.definition.code;
 }
 
 export interface LoaderOptions {
@@ -69,13 +84,22 @@ export async function inspectModule(
 }
 
 /** Reads a profile or an MCP server. */
-export function readDeclaration(source: { readonly file: string; readonly text: string }, limits: Limits): Loaded {
+export function readDeclaration(
+  source: { readonly file: string; readonly text: string },
+  limits: Limits,
+  last?: Content,
+): Loaded {
   const { file } = source;
-  const { name = "" } = declarationOf(file) ?? {};
+  const { name = "", form } = declarationOf(file) ?? {};
   if (!/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]*$/u.test(name)) {
     return {
       problems: [problemIn(file, `"${name}" cannot be a name`, "name the file with letters, digits, _ - and .")],
     };
+  }
+  if (form === "mcp") {
+    const { value: address, problems } = readServer(source, limits);
+    const server = address && { name, address, code: hashOf(JSON.stringify([name, address])) };
+    return { content: server && pluginOfServer(server, last?.kind === "plugin" ? last.offers : [], false), problems };
   }
   const { value: profile, problems } = readProfile(source, limits);
   return { profile, problems };
@@ -84,14 +108,14 @@ export function readDeclaration(source: { readonly file: string; readonly text: 
 export function createFileLoader(options: LoaderOptions): LoadFile {
   const { root, host, limits } = options;
 
-  async function loadDocument({ kind, file }: Candidate): Promise<Loaded> {
+  async function loadDocument({ kind, file }: Candidate, last: Content | undefined): Promise<Loaded> {
     const { size } = await fs.stat(path.join(root, file));
     if (size > limits.fileBytes) {
       const message = `the file is ${size} bytes, over the limit of ${limits.fileBytes} (limits.file_bytes)`;
       return { problems: [problemIn(file, message, "split it into nested workflows, or raise the limit")] };
     }
     const text = decodeFile(await fs.readFile(path.join(root, file)));
-    if (kind === "plugin") return readDeclaration({ file, text }, limits);
+    if (kind === "plugin") return readDeclaration({ file, text }, limits, last);
     const { workflow, problems } = await readWorkflowAsync({ file, text }, limits);
     return { content: workflow && { kind: "workflow", workflow }, problems };
   }
@@ -118,7 +142,7 @@ export function createFileLoader(options: LoaderOptions): LoadFile {
     const inputs = [path.join(root, file)];
     // With no stamps it may be from another release, whose manifest of the same bundle could differ.
     const last = previous?.stamps.length ? previous.content : undefined;
-    const loading = isModule(file) ? loadModule(candidate, inputs, last) : loadDocument(candidate);
+    const loading = isModule(file) ? loadModule(candidate, inputs, last) : loadDocument(candidate, previous?.content);
     const loaded = await loading.catch((error: unknown): Loaded => ({ problems: problemsOf(error, root, file) }));
     if (!loaded.content && isModule(file))
       inputs.push(...suspects(file, loaded.problems, inputs.length > 1, previous?.stamps ?? []));

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import type { Host } from "../host/host.ts";
+import type { McpHost } from "../host/mcp/servers.ts";
 import type { Clock } from "../model/clock.ts";
 import { RegraftError } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
@@ -12,7 +13,9 @@ import { announce } from "./changes.ts";
 import { claimOf } from "./claims.ts";
 import { createDefinitions } from "./definitions.ts";
 import type { Files } from "./folders.ts";
+import { createListings } from "./listings.ts";
 import { createFileLoader } from "./load-file.ts";
+import { needsOf } from "./needs.ts";
 import { openProject } from "./project.ts";
 import { openRegistry } from "./registry.ts";
 import { openReloader } from "./reloader.ts";
@@ -29,7 +32,7 @@ export interface CatalogOptions {
   /** An embedding application's plugins, scripts, graphs and workflow documents. */
   readonly modules?: readonly unknown[] | undefined;
   readonly store: Store;
-  readonly host: Host;
+  readonly host: Host & McpHost;
   readonly limits: Limits;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -49,7 +52,13 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
   const registry = await openRegistry({ store, definitions, versions, logger });
   const snapshots = createSnapshots({ root: root ?? "", store, definitions, limits });
   const isRegistered = (id: string): boolean => registry.entries.has(id);
-  const project = await openProject({ adopted, isRegistered, store, host, definitions, versions, snapshots });
+  const changed = (): Promise<void> =>
+    exclusively(() => publish(project.view().files)).catch((error: unknown) =>
+      logger.error({ err: error }, "cannot store the tools of an MCP server"),
+    );
+  const listings = createListings({ host, clock, logger, retry: options.watch, changed });
+  const project = await openProject({ adopted, isRegistered, store, host, definitions, versions, snapshots, listings });
+  const offer: Catalog["offer"] = (kind, name) => project.view().offers.get(claimOf(kind, name));
 
   const entry = (id: string): WorkflowEntry | undefined => project.view().workflows.get(id) ?? registry.entries.get(id);
   const entries = (): Map<string, WorkflowEntry> => new Map([...registry.entries, ...project.view().workflows]);
@@ -86,7 +95,7 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
 
   return {
     workflow: (id) => entry(id)?.workflow,
-    offer: (kind, name) => project.view().offers.get(claimOf(kind, name)),
+    offer,
     definition: (hash) => definitions.get(hash),
 
     workflows: () => [...entries().values()].toSorted((a, b) => compare(a.workflow.id, b.workflow.id)),
@@ -128,12 +137,14 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
       }),
 
     rescan: async () => reloader?.rescan(),
+    awaitTools: (need) => listings.meet(need ? needsOf(need.workflow, need.lacking, offer) : () => "soon"),
     onChange(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);
     },
     async close() {
       await reloader?.close();
+      listings.close();
       await exclusively(async () => listeners.clear());
     },
   };

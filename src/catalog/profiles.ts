@@ -10,10 +10,10 @@ import { declarationOf } from "./scan.ts";
 
 type Source = Pick<FileState, "file" | "profile" | "content">;
 
-/** A profile with all that it inherits. If its line of parents is broken, `content` is its last good version. */
+/** A file's content with what it takes from elsewhere, such as its parents. With a problem, it is the last good one. */
 export interface Linked {
   readonly content: Content | undefined;
-  readonly problem?: Problem;
+  readonly problem?: Problem | undefined;
 }
 
 /** The agent that every profile is made of. */

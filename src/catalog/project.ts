@@ -6,6 +6,7 @@ import { changesBetween } from "./changes.ts";
 import { claimOf, type Settlement, settleClaims } from "./claims.ts";
 import type { Definitions } from "./definitions.ts";
 import type { Files } from "./folders.ts";
+import type { Listings } from "./listings.ts";
 import { codeOf, type Content, type FileState } from "./load-file.ts";
 import { linkProfiles } from "./profiles.ts";
 import type { Snapshots } from "./snapshot.ts";
@@ -33,11 +34,12 @@ export interface ProjectOptions {
   readonly definitions: Definitions;
   readonly versions: Versions;
   readonly snapshots: Snapshots;
+  readonly listings: Listings;
 }
 
 /** Until the first `publish`, the view has only the files and the holders that the last process left. */
 export async function openProject(options: ProjectOptions): Promise<Project> {
-  const { store, host, definitions, versions, snapshots, isRegistered } = options;
+  const { store, host, definitions, versions, snapshots, listings, isRegistered } = options;
   const storeBundle = ({ code, text }: Bundle): Promise<void> =>
     store.putValue({ hash: code, bytes: Buffer.from(text) });
   const keep = async (content: Content): Promise<Content> =>
@@ -68,8 +70,9 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
   }
 
   async function publish(loaded: Files): Promise<CatalogChange[]> {
-    const derived = linkProfiles([...loaded.values()]);
-    const completed = [...loaded.values()].map((state) => {
+    const states = [...loaded.values()];
+    const derived = new Map([...linkProfiles(states), ...listings.complete(states)]);
+    const completed = states.map((state) => {
       const { content = state.content } = derived.get(state.file) ?? {};
       return { ...state, content };
     });
@@ -100,6 +103,7 @@ export async function openProject(options: ProjectOptions): Promise<Project> {
       workflows: new Map(entries.map((entry) => [entry.workflow.id, entry])),
       offers: new Map(offers.map((offer) => [claimOf(offer.kind, offer.name), offer])),
     };
+    listings.follow([...files.values()].filter(({ file }) => settled.standings.get(file)?.hash));
     const codes = codesInUse(view);
     for (const code of codesInUse(before)) if (!codes.has(code)) host.retire(code);
     return changesBetween(before.standings, settled);

@@ -22,6 +22,10 @@ const builtInSchedulers = ["fifo", "priority", "shortest_job"];
 /** Finding a line means parsing the text again on this thread, which a larger text would hold up. */
 const locatedLength = 256 * 1024;
 
+/** `fs.*` stands for each name that starts with `fs.`. */
+const isAmong = (name: string, known: readonly string[]): boolean =>
+  known.some((one) => one === name || (one.endsWith(".*") && name.startsWith(one.slice(0, -1))));
+
 /** A warning at the first use of each name that nothing offers now. */
 export function unknownNames(
   workflow: Workflow,
@@ -40,7 +44,7 @@ export function unknownNames(
   let locate: ReturnType<typeof locator> | undefined;
   return [...firstUses].flatMap(([what, use]) => {
     const known = use.kinds.flatMap((kind) => [...namesOf(kind), ...(own[kind] ?? [])]);
-    if (known.includes(use.name)) return [];
+    if (isAmong(use.name, known)) return [];
     const near = closest(use.name, known);
     const cure = use.kinds[0] === "workflow" ? "add it to workflows/" : "add a plugin that offers it to plugins/";
     const message = `${use.step === undefined ? "the workflow" : `step "${use.step}"`} uses the unknown ${what}`;
@@ -57,7 +61,7 @@ export function unknownTools(
 ): Problem[] {
   const known = [...namesOf("tool"), ...namesOf("agent")];
   return tools.flatMap(({ name, line, column }) => {
-    if (name.includes("*") || known.includes(name)) return [];
+    if (name.includes("*") || isAmong(name, known)) return [];
     const near = closest(name, known);
     const hint = near ? `did you mean "${near}"?` : "add a plugin that offers it to plugins/";
     return { ...problemIn(file, `the profile names the unknown tool "${name}"`, hint, true), line, column };

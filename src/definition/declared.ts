@@ -1,9 +1,11 @@
-import type { Problem } from "../model/errors.ts";
+import { compileTemplate, secretsOnly } from "../expression/index.ts";
+import { type Problem, RegraftError } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
+import type { McpAddress } from "../model/mcp.ts";
 import { buildRules } from "./approve.ts";
 import { allProblems, isError, type Finding, type Path, type Position, type Report } from "./findings.ts";
 import { entriesOf } from "./shape/collections.ts";
-import { profileFile } from "./shape/declared.ts";
+import { profileFile, serverFile } from "./shape/declared.ts";
 import type { Shape } from "./shape/shape.ts";
 import { openSource, type FileLimits, type Source } from "./text/document.ts";
 
@@ -67,5 +69,42 @@ export function readProfile(source: Source, limits: FileLimits): Declared<Profil
         ...rules.map(([{ tool = "" }, at]) => mention(tool, ["approve", ...at, "tool"])),
       ],
     };
+  });
+}
+
+const secretForm = 'write "{{.secrets.NAME}}", in quotes';
+
+function checkSecretText(source: string, path: Path, report: Report): void {
+  const template = compileTemplate(source, ({ message, hint }) => report({ path, message, hint }));
+  if (/\$\{\w[^}]*\}/.test(source)) report({ path, message: "${…} is sent as it is", hint: secretForm, warning: true });
+  try {
+    template.render(secretsOnly({ secret: () => "" }));
+  } catch (error) {
+    // Any other failure may come of the blank that stands in for the secret.
+    if (error instanceof RegraftError && error.code === "template_forbidden") {
+      report({ path, message: error.message, hint: secretForm });
+    }
+  }
+}
+
+export function readServer(source: Source, limits: FileLimits): Declared<McpAddress> {
+  return readDeclared(source, limits, serverFile, (spec, { report }): McpAddress => {
+    const { url, cwd = ".", env = {}, headers = {} } = spec;
+    for (const [field, texts] of Object.entries({ env, headers })) {
+      for (const [key, text] of Object.entries(texts)) checkSecretText(text, [field, key], report);
+    }
+    for (const field of ["command", "args", "cwd", "url"] as const) {
+      for (const [, at] of entriesOf(spec[field]).filter(([text]) => /\{\{\s*\.?secrets\b/.test(text))) {
+        const hint = `put it in ${field === "url" ? "headers" : "env"}, where others cannot see it`;
+        report({ path: [field, ...at], message: `${field} cannot read a secret`, hint });
+      }
+    }
+    if (url !== undefined) return { url, headers };
+    const command = [...entriesOf(spec.command), ...entriesOf(spec.args)].map(([word]) => word);
+    if (typeof spec.command === "string" && spec.args === undefined && /\s/.test(spec.command)) {
+      const hint = `write it as a list: ${JSON.stringify(spec.command.trim().split(/\s+/))}`;
+      report({ path: ["command"], message: "command is not run by a shell, so it is not split into words", hint });
+    } else if (command[0] === "") report({ path: ["command"], message: "command is empty", hint: "name a program" });
+    return { command, cwd, env };
   });
 }

@@ -1,6 +1,6 @@
 export { compileRules } from "./approve.ts";
 export { compileCall } from "./call.ts";
-export { type Mention, type Profile, readProfile } from "./declared.ts";
+export { type Mention, type Profile, readProfile, readServer } from "./declared.ts";
 export { compileOperations, readMutation } from "./mutation.ts";
 export { overlayStep } from "./overlay.ts";
 export { readWorkflowAsync } from "./read-async.ts";

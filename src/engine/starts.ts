@@ -46,18 +46,31 @@ export function createStarts(dependencies: Dependencies): Starts {
   /** The workflow, once it is known to have all that it needs. A file that was saved a moment ago counts. */
   async function resolve(named: StartRequest["workflow"]): Promise<Workflow> {
     const pinned = typeof named === "string" ? undefined : await catalog.pin(named);
+    const lookUp = (): Workflow | undefined => (typeof named === "string" ? catalog.workflow(named) : pinned);
     const find = (): Workflow => {
-      const workflow = typeof named === "string" ? catalog.workflow(named) : pinned;
+      const workflow = lookUp();
       if (!workflow) throw unknownWorkflow(around, typeof named === "string" ? named : named.file);
       if (!runnable.has(workflow)) checkWorkflow(around, workflow);
+      return workflow;
+    };
+    const accept = (): Workflow => {
+      const workflow = find();
       runnable.add(workflow);
       return workflow;
     };
     try {
-      return find();
+      await catalog.awaitTools({ workflow: find(), lacking: false });
+      return accept();
     } catch {
       await catalog.rescan();
-      return find();
+    }
+    const workflow = lookUp();
+    const causes = workflow ? await catalog.awaitTools({ workflow, lacking: true }) : [];
+    try {
+      return accept();
+    } catch (error) {
+      if (!(error instanceof RegraftError) || causes.length === 0) throw error;
+      throw new RegraftError(error.code, [error.message, ...causes.map(({ message }) => message)].join("\n"));
     }
   }
 

@@ -8,12 +8,13 @@ import { manifestOf, readModule, type UserModule } from "./executor/module.ts";
 import type { Call, CallListener, Host, Manifest } from "./host.ts";
 import { createKeyLocks } from "./key-locks.ts";
 import { createLocalRunner, type RunnerSetting } from "./local-runner.ts";
+import { createMcpServers, type McpHost } from "./mcp/servers.ts";
 import { defaultPatience, type HostOptions } from "./options.ts";
 import { createProcessGroups } from "./process/groups.ts";
 import { createProcessPool } from "./process/pool.ts";
 import { createQuarantine } from "./quarantine.ts";
 
-export function createHost(options: HostOptions): Host {
+export function createHost(options: HostOptions): Host & McpHost {
   const setting: RunnerSetting = {
     ...options,
     workDir: path.resolve(options.workDir),
@@ -25,6 +26,7 @@ export function createHost(options: HostOptions): Host {
   };
   const local = new Map<string, Runner>();
   const pool = createProcessPool(setting);
+  const servers = createMcpServers(setting);
   const quarantine = createQuarantine();
   let bundled: ReturnType<Host["bundled"]> | undefined;
   let closing: Promise<void> | undefined;
@@ -37,7 +39,7 @@ export function createHost(options: HostOptions): Host {
 
   function runnerOf(code: string, alone = false): Runner {
     if (closing) throw new RegraftError("unavailable", "Regraft is stopping");
-    return local.get(code) ?? (alone ? pool.alone(code) : pool.shared(code));
+    return local.get(code) ?? servers.runner(code) ?? (alone ? pool.alone(code) : pool.shared(code));
   }
 
   async function loadBundled(): ReturnType<Host["bundled"]> {
@@ -48,7 +50,7 @@ export function createHost(options: HostOptions): Host {
   }
 
   async function close(): Promise<void> {
-    await Promise.all([pool, ...local.values()].map((runner) => runner.close()));
+    await Promise.all([pool, servers, ...local.values()].map((runner) => runner.close()));
     await setting.groups.close();
   }
 
@@ -70,8 +72,12 @@ export function createHost(options: HostOptions): Host {
       return request.cleansUp ? locks.whenFree(request.runId, whenOwnTurn) : whenOwnTurn();
     },
     consult: (question) => consult(question, () => runnerOf(question.code), setting.patience.consult),
-    warm: async (code) => (closing || local.has(code) ? undefined : pool.shared(code).spawned),
-    retire: (code) => pool.retire(code),
+    warm: async (code) => (closing || local.has(code) || servers.runner(code) ? undefined : pool.shared(code).spawned),
+    serve: servers.serve,
+    retire(code) {
+      pool.retire(code);
+      servers.retire(code);
+    },
     close: () => (closing ??= close()),
   };
 }

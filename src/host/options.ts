@@ -30,6 +30,8 @@ export interface Patience {
   readonly turn: number;
   /** For a scheduler, a recovery handler or a predicate to answer. */
   readonly consult: number;
+  /** For an MCP server to start, and to list its tools. */
+  readonly server: number;
   readonly teardown: number;
   /** Before a process with no calls is ended. */
   readonly idle: number;
@@ -40,6 +42,7 @@ export const defaultPatience: Patience = {
   grace: 2000,
   turn: 10_000,
   consult: 10_000,
+  server: 60_000,
   teardown: 5000,
   idle: 60_000,
 };

@@ -7,6 +7,7 @@ import { charge, createRoom, showSchema, showText } from "../present/room.ts";
 export function pluginHandlers({ catalog }: Runtime): Handlers<typeof PluginService> {
   return {
     async listPlugins() {
+      await catalog.awaitTools();
       const room = createRoom();
       const plugins = catalog.plugins().map(({ name, file, code, offers }) => ({
         name,

@@ -1,6 +1,7 @@
-import { oneOrMany, orBlank, record } from "./collections.ts";
+import { quoted } from "../findings.ts";
+import { dictionary, list, oneOrMany, orBlank, record } from "./collections.ts";
 import { filledText, number, text } from "./scalars.ts";
-import type { Infer } from "./shape.ts";
+import { readPart, refuse, type Shape } from "./shape.ts";
 import { approve } from "./step.ts";
 
 const namedByFile = { message: "the name is that of the file", hint: "remove name, and rename the file if need be" };
@@ -23,4 +24,60 @@ export const profileFile = record(
   },
 );
 
-export type ProfileSpec = Infer<typeof profileFile>;
+function textsByName(pattern: RegExp, what: string): Shape<Record<string, string>> {
+  return {
+    schema: { type: "object", propertyNames: { pattern: pattern.source }, additionalProperties: text.schema },
+    read(value, at) {
+      const entries = Object.entries(dictionary.read(value, at) ?? {}).map(([key, part]) => {
+        const message = `${quoted(key)} cannot be the name of ${what}`;
+        if (!pattern.test(key)) at.report({ path: [...at.path, key], onKey: true, message, hint: "" });
+        return [key, readPart(text, part, key, at) ?? ""] as const;
+      });
+      return Object.fromEntries(entries);
+    },
+  };
+}
+
+const httpUrl: Shape<string> = {
+  schema: { type: "string", pattern: "^https?://" },
+  read(value, at) {
+    const found = filledText.read(value, at);
+    if (found === undefined) return undefined;
+    const url = URL.parse(found);
+    if (!url || !/^https?:$/.test(url.protocol)) {
+      return refuse(at, "is not an HTTP address", "write it like https://example.com/mcp");
+    }
+    return url.username || url.password ? refuse(at, "holds a login", "send it in headers, from a secret") : found;
+  },
+};
+
+const noTransport = { message: "the transport is not named", hint: "remove it: command means stdio, and url HTTP" };
+
+/** A `*.mcp.yaml`. */
+export const serverFile = record(
+  {
+    description: orBlank(text),
+    command: oneOrMany(text, 1),
+    args: orBlank(list(text, 0)),
+    cwd: orBlank(filledText),
+    env: orBlank(textsByName(/^[A-Za-z_]\w*$/, "a variable")),
+    url: httpUrl,
+    headers: orBlank(textsByName(/^[\w!#$%&'*+.^`|~-]+$/, "a header")),
+  },
+  {
+    needs: [["command", "url"]],
+    exclusive: [
+      ["command", "url"],
+      ["url", "args"],
+      ["url", "cwd"],
+      ["url", "env"],
+      ["command", "headers"],
+    ],
+    refused: {
+      name: namedByFile,
+      type: noTransport,
+      transport: noTransport,
+      mcpServers: { message: "a file holds one server", hint: "put its command or url at the top level" },
+    },
+  },
+);

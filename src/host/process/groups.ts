@@ -13,6 +13,8 @@ export interface GroupOptions {
   readonly cwd: string;
   /** Laid over this process's environment, less the daemon's own variables. */
   readonly env?: Readonly<Record<string, string>> | undefined;
+  /** If given, the only variables of this process that it gets. */
+  readonly inherited?: readonly string[];
   /** How many pipes it gets, from standard input up. */
   readonly pipes: number;
 }
@@ -67,11 +69,11 @@ export function createProcessGroups(): ProcessGroups {
   }
 
   return {
-    start(command, { cwd, env = {}, pipes }) {
+    start(command, { cwd, env = {}, inherited, pipes }) {
       const list = (reaper ??= startReaper()).stdin;
       const leader = spawn("/bin/sh", ["-c", enlistScript(pipes), "regraft", ...oddVariables(env), ...command], {
         cwd,
-        env: { ...inheritedEnvironment(), ...env },
+        env: { ...inheritedEnvironment(inherited), ...env },
         detached: true,
         stdio: [...Array.from({ length: pipes }, () => "pipe" as const), list],
       });
@@ -141,9 +143,9 @@ function send(id: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-function inheritedEnvironment(): NodeJS.ProcessEnv {
+function inheritedEnvironment(only?: readonly string[]): NodeJS.ProcessEnv {
   const isPrivate = (name: string): boolean => name.startsWith("REGRAFT_") || name === "CREDENTIALS_DIRECTORY";
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !isPrivate(name)));
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => only?.includes(name) ?? !isPrivate(name)));
 }
 
 /** Some shells drop variables with names such as `a.b`, so `env` puts those back. */
