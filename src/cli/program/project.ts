@@ -27,4 +27,8 @@ export function addProjectCommands(program: Command, { direct }: Actions): void 
     .option("--insecure", "allow an address beyond loopback, for use behind a proxy that does TLS")
     .option("--log-level <level>", "debug, info, warn or error (default: info)")
     .action(direct(async () => (await import("../commands/serve.ts")).serve));
+  program
+    .command("mcp")
+    .description("offer the workflows as tools to an MCP client, on stdin and stdout")
+    .action(direct(async () => (await import("../commands/mcp.ts")).mcp));
 }
