@@ -1,6 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { Socket } from "node:net";
+import { keyVariables } from "../../model/models.ts";
 
 /** Starts programs in process groups of their own, none of which outlives this process, however it ends. */
 export interface ProcessGroups {
@@ -144,7 +145,8 @@ function send(id: number, signal: NodeJS.Signals | 0): boolean {
 }
 
 function inheritedEnvironment(only?: readonly string[]): NodeJS.ProcessEnv {
-  const isPrivate = (name: string): boolean => name.startsWith("REGRAFT_") || name === "CREDENTIALS_DIRECTORY";
+  const isPrivate = (name: string): boolean =>
+    name.startsWith("REGRAFT_") || name === "CREDENTIALS_DIRECTORY" || keyVariables.includes(name);
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => only?.includes(name) ?? !isPrivate(name)));
 }
 

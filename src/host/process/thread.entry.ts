@@ -11,7 +11,8 @@ let executor: Executor | undefined;
 let listen: (report: Report) => void = () => {};
 
 /** Runs one call, and resolves with its last report. */
-export default async function runTask({ assignment, command, port }: ThreadTask): Promise<Report> {
+export default async function runTask({ assignment, command, port, queued }: ThreadTask): Promise<Report> {
+  if (queued) port.postMessage({ type: "queue", id: command.id } satisfies Report);
   const ready = (executor ??= createExecutor(await loadModule(assignment), {
     ...assignment,
     groups: createProcessGroups(),

@@ -13,6 +13,8 @@ export interface ThreadTask {
   readonly command: CallCommand;
   /** Carries the call's later commands one way, and its reports the other. */
   readonly port: MessagePort;
+  /** True if it had to wait for a thread, and must report that it has one. */
+  readonly queued: boolean;
 }
 
 /** Passes calls of `cpu: true` tools on to executors in Piscina's threads. */
@@ -23,6 +25,7 @@ export interface Threads {
 }
 
 const idleMilliseconds = 30_000;
+const maxThreads = Math.max(2, availableParallelism());
 
 export function createThreads(assignment: Assignment, report: (report: Report) => void): Threads {
   const calls = new Map<number, { readonly port: MessagePort; readonly controller: AbortController }>();
@@ -33,7 +36,7 @@ export function createThreads(assignment: Assignment, report: (report: Report) =
     return new piscina.Piscina({
       filename: installedFile("dist/host/process/thread.entry.js"),
       minThreads: 0,
-      maxThreads: Math.max(2, availableParallelism()),
+      maxThreads,
       idleTimeout: idleMilliseconds,
       // Otherwise a thread blocks between tasks, and what its last call printed is held back.
       atomics: "disabled",
@@ -47,9 +50,11 @@ export function createThreads(assignment: Assignment, report: (report: Report) =
     const controller = new AbortController();
     calls.set(id, { port: near, controller });
     near.on("message", report);
+    const queued = calls.size > maxThreads;
+    if (queued) report({ type: "queue", id, what: "a thread" });
     let last: Report;
     try {
-      const task: ThreadTask = { assignment, command, port };
+      const task: ThreadTask = { assignment, command, port, queued };
       last = await (await (pool ??= openPool())).run(task, { transferList: [port], signal: controller.signal });
     } catch (error) {
       const fault = { code: "crashed", message: `the tool's thread ended: ${messageOf(error)}` };
