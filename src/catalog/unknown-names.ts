@@ -4,6 +4,7 @@ import type { Problem } from "../model/errors.ts";
 import { isObject } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 import { closest } from "../model/suggest.ts";
+import { standsFor } from "../model/tool-pattern.ts";
 import { ownScheduler, type Step, type Workflow } from "../model/workflow.ts";
 import type { Source } from "./catalog.ts";
 import { problemIn } from "./problems.ts";
@@ -61,7 +62,8 @@ export function unknownTools(
 ): Problem[] {
   const known = [...namesOf("tool"), ...namesOf("agent")];
   return tools.flatMap(({ name, line, column }) => {
-    if (name.includes("*") || isAmong(name, known)) return [];
+    if (isAmong(name, known) || namesOf("tool").some((tool) => standsFor(name, { kind: "tool", name: tool })))
+      return [];
     const near = closest(name, known);
     const hint = near ? `did you mean "${near}"?` : "add a plugin that offers it to plugins/";
     return { ...problemIn(file, `the profile names the unknown tool "${name}"`, hint, true), line, column };

@@ -7,6 +7,7 @@ import { allProblems, isError, type Finding, type Path, type Position, type Repo
 import { entriesOf } from "./shape/collections.ts";
 import { profileFile, serverFile } from "./shape/declared.ts";
 import type { Shape } from "./shape/shape.ts";
+import { schemaAt } from "./site.ts";
 import { openSource, type FileLimits, type Source } from "./text/document.ts";
 
 /** A name that a file gives, with its place. Whether there is such a thing depends on other files. */
@@ -21,7 +22,7 @@ export interface Profile {
   /** The settings of `llm`, apart from `approve`. */
   readonly settings: JsonObject;
   readonly approve: readonly Json[];
-  /** The tools in `tools` and `approve`. */
+  /** The tools in `tools`, `allowed_tools` and `approve`. */
   readonly tools: readonly Mention[];
 }
 
@@ -59,6 +60,7 @@ export function readProfile(source: Source, limits: FileLimits): Declared<Profil
     const { description = "", extends: parent, approve, ...settings } = spec;
     buildRules(approve, { path: ["approve"], report, uses: [] });
     const [tools, rules] = [entriesOf(spec.tools), entriesOf(approve)];
+    schemaAt({ path: [], report, uses: [] }, "schema", spec.schema);
     return {
       description,
       parent: parent === undefined ? undefined : mention(parent, ["extends"]),
@@ -66,6 +68,7 @@ export function readProfile(source: Source, limits: FileLimits): Declared<Profil
       approve: rules.map(([rule]) => rule),
       tools: [
         ...tools.map(([name, at]) => mention(name, ["tools", ...at])),
+        ...entriesOf(spec.allowed_tools).map(([name, at]) => mention(name, ["allowed_tools", ...at])),
         ...rules.map(([{ tool = "" }, at]) => mention(tool, ["approve", ...at, "tool"])),
       ],
     };

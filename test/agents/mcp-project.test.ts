@@ -7,6 +7,7 @@ import { defaultLimits } from "../../src/model/limits.ts";
 import { folder, nextChange, settle } from "../catalog/folder.ts";
 import { createProject } from "../e2e/project.ts";
 import { filesystem, fixture } from "./mcp-servers.ts";
+import { lastText, mockModel } from "./mock-model.ts";
 
 const step = (tool: string, fields = {}) => ({ output: "{{.a}}", steps: [{ id: "a", tool, ...fields }] });
 const patiently = { timeout: 5000 };
@@ -32,6 +33,26 @@ test("with no daemon, a server that was just dropped in serves steps and scripts
       inputSchemaJson: expect.stringContaining('"content"'),
     }),
   );
+});
+
+test("a profile's agent calls a server's tools, and its parent's rule holds a write", async () => {
+  const mock = await mockModel((request, count) => {
+    if (count === 1) return { calls: [{ name: "fs_write_file", input: { path: "out.txt", content: "written" } }] };
+    return JSON.stringify({ said: lastText(request) });
+  });
+  const p = createProject({
+    "regraft.yaml": mock.config,
+    "data/.keep": "",
+    "plugins/fs.mcp.yaml": { command: [...filesystem, "data"] },
+    "plugins/careful.agent.yaml": "approve: [{ tool: fs.write_file }]\nschema: { required: [said] }",
+    "plugins/scribe.agent.yaml": "extends: careful\nallowed_tools: fs.*\napprove: []\ntemperature: 0.5",
+    "workflows/w.json": { output: "{{.a.said}}", steps: [{ id: "a", agent_type: "scribe", input: "write" }] },
+  });
+  const { id, status } = await p.json("run", "w");
+  expect([status, fs.existsSync(path.join(p.dir, "data/out.txt"))]).toEqual(["RUN_STATUS_WAITING", false]);
+  const { interrupts } = await p.json("interrupts", "--run", id);
+  expect((await p.cli(["approve", interrupts[0].id])).stdout).toContain("Successfully wrote");
+  expect([p.read("data/out.txt"), mock.requests[0]?.temperature]).toEqual(["written", 0.5]);
 });
 
 test("a server's secret is never stored, and the server ends with a daemon that is killed", async () => {
@@ -85,7 +106,7 @@ test("the catalog starts no known server, waits for no silent one, and keeps its
 test("validate knows profiles and servers, and starts none", async () => {
   const p = createProject({
     "plugins/s.mcp.yaml": { command: fixture },
-    "plugins/base.agent.yaml": "tools: [s.pid, htpp]",
+    "plugins/base.agent.yaml": "tools: [s.pid, htpp, s.p*, ex*, zz*]",
     "plugins/child.agent.yaml": "extends: base",
     "plugins/orphan.agent.yaml": "extends: bass",
     "plugins/notes.yml": "a: 1",
@@ -99,6 +120,7 @@ test("validate knows profiles and servers, and starts none", async () => {
   const { code, stdout } = await p.cli(["validate"]);
   expect(stdout.split("\n").filter((line) => /^\S/.test(line))).toEqual([
     'plugins/base.agent.yaml:1:16  warning: the profile names the unknown tool "htpp"',
+    'plugins/base.agent.yaml:1:33  warning: the profile names the unknown tool "zz*"',
     "plugins/notes.yml  warning: this YAML file is not loaded",
     'plugins/orphan.agent.yaml:1:10  extends the unknown profile "bass"',
   ]);

@@ -82,6 +82,7 @@ describe("a profile", () => {
     ["max_cost_usd:", "1:14  max_cost_usd is empty"],
     ["approve:", "1:9  approve is empty"],
     ["approve: [{ when: 'true' }]", "1:11  an entry of approve needs tool"],
+    ["schema: { type: strng }", "1:1  schema: type must be"],
     ["max_steps: 0", "1:12  max_steps must be a whole number from 1 up"],
     ["", "the file is empty"],
   ])("%j is refused", async (text, message) => {

@@ -16,6 +16,8 @@ test.each(withExamples.map((page) => [page.name, page] as const))("%s works as i
   const modules = path.join(project.dir, "node_modules");
   fs.mkdirSync(path.join(modules, ".bin"), { recursive: true });
   fs.symlinkSync(bin, path.join(modules, ".bin/regraft"));
+  const server = ".bin/mcp-server-filesystem";
+  fs.symlinkSync(path.join(repository, "node_modules", server), path.join(modules, server));
   fs.symlinkSync(repository, path.join(modules, "regraft"));
 
   if (Object.keys(page.files).some((name) => /^(workflows|plugins)\//.test(name))) {

@@ -2,7 +2,7 @@ import { quoted } from "../findings.ts";
 import { dictionary, list, oneOrMany, orBlank, record } from "./collections.ts";
 import { filledText, number, text } from "./scalars.ts";
 import { readPart, refuse, type Shape } from "./shape.ts";
-import { approve } from "./step.ts";
+import { approve, jsonSchema } from "./step.ts";
 
 const namedByFile = { message: "the name is that of the file", hint: "remove name, and rename the file if need be" };
 
@@ -15,13 +15,18 @@ export const profileFile = record(
     provider: orBlank(filledText),
     system: orBlank(text),
     tools: oneOrMany(filledText, 0),
+    allowed_tools: oneOrMany(filledText, 0),
     approve,
     max_steps: number("integer", 1),
     max_cost_usd: number("number", 0),
+    temperature: number("number", 0),
+    max_output_tokens: number("integer", 1),
+    max_result_chars: number("integer", 1),
+    model_attempts: number("integer", 1),
+    schema: jsonSchema,
+    cwd: filledText,
   },
-  {
-    refused: { name: namedByFile, allowed_tools: { message: 'unknown key "allowed_tools"', hint: 'write "tools"' } },
-  },
+  { refused: { name: namedByFile } },
 );
 
 function textsByName(pattern: RegExp, what: string): Shape<Record<string, string>> {
