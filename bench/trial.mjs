@@ -1,5 +1,7 @@
 // One workload on one engine, in a process of its own, so that no trial warms or burdens the next.
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import { loadEngine } from "./engines/index.mjs";
 import { expected } from "./work.mjs";
 import { workloads } from "./workloads.mjs";
@@ -15,6 +17,8 @@ let span;
 
 const trial = {
   engine,
+  /** Adds a JSON file to the project folder. */
+  write: (name, value) => fs.writeFileSync(path.join(dir, name), JSON.stringify(value)),
   start: async () => (session = await engine.start(dir, workload.shapes)),
   stop: () => session.stop(),
   /** Runs a shape on an input that no other run has, and checks its result. */

@@ -1,5 +1,6 @@
 // A workload has a `name`, the `shapes` that it runs, and `measure(trial)`, which gives its figures by their units.
 // `only` lists the engines that can do it, and `versus` names the workload whose figures it is compared with.
+import { agentWorkloads } from "./agent-workloads.mjs";
 import { regraftWorkloads } from "./regraft-workloads.mjs";
 import { median, timed, timings } from "./stats.mjs";
 import { chain, fanOut, forEach, script, upTo } from "./work.mjs";
@@ -67,6 +68,6 @@ export function workloads(smoke) {
     { name: "fan-out-10000", ...runs(fanOut, 10_000, 1, 5, 1000) },
     { name: "for-each-10000", only, versus: "fan-out-10000", ...runs(forEach, 10_000, 1, 5, 1000) },
     { name: "cold-start", ...coldStart },
-    ...regraftWorkloads(scale).map((workload) => ({ ...workload, only })),
+    ...[...regraftWorkloads(scale), ...agentWorkloads(scale)].map((workload) => ({ ...workload, only })),
   ];
 }
