@@ -68,6 +68,33 @@ function takeProgress({ progress }: Subscription, cursor: string, at: number): C
   });
 }
 
+const attemptEndings = new Set(["step.completed", "step.failed", "step.retrying", "step.cancelled", "step.lost"]);
+
+/**
+ * Progress follows the page, which may hold its attempt's start. If the page holds that attempt's end too, it goes just
+ * before that, so that a subscriber who stops there has the whole of a streamed text. Its cursor is the previous event's.
+ */
+function interleave(page: CursorEvent[], progress: CursorEvent[], from: string): CursorEvent[] {
+  if (progress.length === 0) return page;
+  const keyOf = ({ event }: CursorEvent): string => `${event.runId} ${event.node}`;
+  const unplaced = new Map<string, CursorEvent[]>();
+  for (const report of progress) {
+    const reports = unplaced.get(keyOf(report));
+    if (reports) reports.push(report);
+    else unplaced.set(keyOf(report), [report]);
+  }
+  const all: CursorEvent[] = [];
+  for (const placed of page) {
+    if (attemptEndings.has(placed.event.type)) {
+      const cursor = all.at(-1)?.cursor ?? from;
+      for (const { event } of unplaced.get(keyOf(placed)) ?? []) all.push({ event, cursor });
+      unplaced.delete(keyOf(placed));
+    }
+    all.push(placed);
+  }
+  return all.concat(progress.filter((report) => unplaced.has(keyOf(report))));
+}
+
 export async function* streamEvents(
   { store, clock, subscribers }: Dependencies,
   request: EventRequest,
@@ -79,13 +106,15 @@ export async function* streamEvents(
   try {
     const reader = await (runId === undefined ? feedReader(store, request) : runReader(store, runId, request));
     while (!signal.aborted) {
-      const events = await reader.next().then((page) => page?.filter(({ event }) => wanted(event)));
+      const from = reader.cursor();
+      const events = await reader.next().then((page) => {
+        const progress = request.historyOnly ? [] : takeProgress(subscription, reader.cursor(), clock.now());
+        if (!page && progress.length === 0) return undefined;
+        return interleave(page ?? [], progress, from).filter(({ event }) => wanted(event));
+      });
       if (events) yield* withValues(store, events, runId);
-      const progress = takeProgress(subscription, reader.cursor(), clock.now()).filter(({ event }) => wanted(event));
-      if (progress.length > 0 && !request.historyOnly) yield progress;
-      if (events) continue;
-      if (await reader.isDone()) return;
-      await subscription.news();
+      else if (await reader.isDone()) return;
+      else await subscription.news();
     }
   } finally {
     subscription.close();

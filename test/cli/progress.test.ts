@@ -1,4 +1,5 @@
-import { create, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, fromJson, type MessageInitShape } from "@bufbuild/protobuf";
+import { ValueSchema } from "@bufbuild/protobuf/wkt";
 import { expect, test } from "vitest";
 import { createProgress } from "../../src/cli/follow/progress.ts";
 import { EventSchema } from "../../src/gen/regraft/v1/event_pb.ts";
@@ -24,4 +25,13 @@ test("items are counted on their container's line, and the frame stays small", (
 test("only the first steps of a huge graph leave a line behind", () => {
   const progress = createProgress();
   expect(range(1000).flatMap((index) => progress.add(completed(`s${index}`)) ?? [])).toHaveLength(40);
+});
+
+test("a streamed text shows as its latest words", () => {
+  const progress = createProgress();
+  const data = { value: fromJson(ValueSchema, { stream: true }) };
+  progress.add(started("ask"));
+  for (const message of ["x".repeat(100), "Hel", "lo\n\nthere"])
+    progress.add(event("ask", { case: "stepProgress", value: { message, data } }));
+  expect(progress.frame(0)[0].text).toMatch(/ask {2}0ms {2}x{29}Hello there$/);
 });

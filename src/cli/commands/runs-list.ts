@@ -4,7 +4,7 @@ import { RunStatus, RunStatusSchema } from "../../gen/regraft/v1/common_pb.ts";
 import { ListRunsResponseSchema } from "../../gen/regraft/v1/run_pb.ts";
 import { parseDuration } from "../../model/duration.ts";
 import { usageError } from "../exit.ts";
-import { hasEnded, spanText, timeText, word } from "../format/words.ts";
+import { hasEnded, spanText, timeText, usageText, word } from "../format/words.ts";
 import { pairsOption } from "../option-values.ts";
 import { printJson, printTable } from "../replies.ts";
 import type { Session } from "../session.ts";
@@ -42,19 +42,21 @@ export async function list(session: Session, options: ListOptions): Promise<void
   } while (all.nextPageToken !== "" && all.runs.length < limit);
 
   if (session.json) return printJson(session, ListRunsResponseSchema, all);
+  const spent = all.runs.some(({ usage }) => usage);
   const rows = all.runs.map((run) => [
     run.id,
     run.workflow,
     word(RunStatus, run.status),
     timeText(run.createdAt),
     hasEnded(run) ? spanText(run.createdAt, run.updatedAt) : "",
+    ...(spent ? [usageText(run.usage)] : []),
     Object.entries(run.labels)
       .map((label) => label.join("="))
       .join(" "),
   ]);
   await printTable(
     session,
-    ["RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "LABELS"],
+    ["RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", ...(spent ? ["USAGE"] : []), "LABELS"],
     rows,
     "There are no such runs.",
   );

@@ -2,6 +2,7 @@ import { RunStatus, StepStatus, WaitReason } from "../../gen/regraft/v1/common_p
 import { type Attempt, GetStepResponseSchema, type Run, type Step } from "../../gen/regraft/v1/run_pb.ts";
 import { describeWaits } from "../follow/waits.ts";
 import { clip, count, fields, indent, printable, table } from "../format/text.ts";
+import { createTranscript } from "../format/transcript.ts";
 import { failureText, hasEnded, spanText, stepState, timeText, usageText, valueText, word } from "../format/words.ts";
 import { listSteps, printJson, printRunJson, runOf, valueOf, withAllSteps } from "../replies.ts";
 import type { Session } from "../session.ts";
@@ -11,6 +12,7 @@ function stateOf(step: Step): string {
 }
 
 function stepsTable(steps: readonly Step[]): string {
+  const spent = steps.some(({ usage }) => usage);
   const rows = steps.map((step) => {
     const notes = [
       step.children > 0 && count(step.children, "node"),
@@ -23,10 +25,13 @@ function stepsTable(steps: readonly Step[]): string {
       stateOf(step),
       step.target,
       spanText(step.startedAt, step.endedAt),
+      ...(spent ? [usageText(step.usage)] : []),
       notes.filter(Boolean).join("; "),
     ];
   });
-  return rows.length > 0 ? table([["STEP", "STATUS", "CALLS", "TOOK", "NOTES"], ...rows]) : "";
+  return rows.length > 0
+    ? table([["STEP", "STATUS", "CALLS", "TOOK", ...(spent ? ["USAGE"] : []), "NOTES"], ...rows])
+    : "";
 }
 
 function attemptText({ number, startedAt, endedAt, error, logs }: Attempt): string {
@@ -37,6 +42,26 @@ function attemptText({ number, startedAt, endedAt, error, logs }: Attempt): stri
   ];
   const head = [`attempt ${number}`, timeText(startedAt), spanText(startedAt, endedAt)].filter(Boolean).join("  ");
   return [head, ...details.flatMap((text) => (text ? [indent(text)] : []))].join("\n");
+}
+
+/** Each turn's input holds the whole conversation, so reading all of a very long one would take minutes. */
+const mostTurns = 100;
+
+/** What a step's calls of the `model` tool said and heard. */
+async function transcriptOf(session: Session, runId: string, nodes: readonly Step[]): Promise<string[]> {
+  const turns = nodes.filter(({ target }) => target === "model");
+  const tell = createTranscript();
+  const sections = turns.length > mostTurns ? [`(the last ${mostTurns} of ${turns.length} model calls)`] : [];
+  for (const { path, output, outputRef, usage, error, status } of turns.slice(-mostTurns)) {
+    const { input } = await session.call((client) => client.runs.getStep({ runId, path }));
+    const said = tell({
+      input: await valueOf(session, input?.value, input?.ref),
+      output: await valueOf(session, output, outputRef),
+    });
+    const body = [said, status !== StepStatus.COMPLETED && failureText(error)].filter(Boolean).join("\n");
+    sections.push(`${[path, usageText(usage)].filter(Boolean).join("  ")}\n${indent(body)}`);
+  }
+  return sections;
 }
 
 const printSections = ({ io }: Session, sections: string[]): Promise<void> =>
@@ -59,7 +84,8 @@ async function showStep(session: Session, runId: string, path: string): Promise<
     lessons: lessons.map(({ tried, message }) => `${tried}: ${message}`).join("\n"),
   });
   const nodes = step.children > 0 ? await listSteps(session, runId, step.path) : [];
-  return printSections(session, [summary, ...attempts.map(attemptText), stepsTable(nodes)]);
+  const transcript = await transcriptOf(session, runId, nodes);
+  return printSections(session, [summary, ...attempts.map(attemptText), stepsTable(nodes), ...transcript]);
 }
 
 async function showRun(session: Session, run: Run): Promise<void> {

@@ -1,6 +1,7 @@
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { SkipReason, WaitReason } from "../../gen/regraft/v1/common_pb.ts";
 import type { Event } from "../../gen/regraft/v1/event_pb.ts";
+import { isStreamed } from "../format/event.ts";
 import { count } from "../format/text.ts";
 import { elapsedText, word } from "../format/words.ts";
 import type { Line } from "../io.ts";
@@ -17,12 +18,15 @@ interface Active {
   readonly since: number;
   waiting: boolean;
   detail: string;
+  /** The end of the text that its attempt has streamed. */
+  streamed: string;
   /** How many of its nodes have ended. */
   ended: number;
 }
 
 const mostActiveLines = 10;
 const mostEndedLines = 40;
+const longestStreamed = 40;
 const spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
 const parentOf = (path: string): string => path.replace(/(\/[^/[]*|\[\d+\](~\d+)?)$/, "");
@@ -35,7 +39,7 @@ export function createProgress(): Progress {
 
   function update(path: string, time: number, change: Partial<Active>): undefined {
     if (path === "") return;
-    const step = active.get(path) ?? { since: time, waiting: false, detail: "", ended: 0 };
+    const step = active.get(path) ?? { since: time, waiting: false, detail: "", streamed: "", ended: 0 };
     active.set(path, Object.assign(step, change));
   }
 
@@ -55,15 +59,26 @@ export function createProgress(): Progress {
       switch (payload.case) {
         case "stepStarted": {
           const { attempt } = payload.value;
-          return update(path, time, { waiting: false, detail: attempt > 1 ? `attempt ${attempt}` : "" });
+          return update(path, time, { waiting: false, streamed: "", detail: attempt > 1 ? `attempt ${attempt}` : "" });
         }
         case "scopeOpened":
         case "stepWoken":
+        case "stepDequeued":
         case "interruptResolved":
           return update(path, time, { waiting: false, detail: "" });
         case "stepProgress":
-        case "stepLog":
-          return active.has(path) ? update(path, time, { detail: payload.value.message }) : undefined;
+        case "stepLog": {
+          const step = active.get(path);
+          const { message } = payload.value;
+          if (!step) return undefined;
+          if (!isStreamed(payload.value)) return update(path, time, { detail: message });
+          const streamed = Array.from((step.streamed + message).replace(/\s+/g, " "))
+            .slice(-longestStreamed)
+            .join("");
+          return update(path, time, { streamed, detail: streamed });
+        }
+        case "stepQueued":
+          return update(path, time, { waiting: true, detail: `waiting for ${payload.value.message}` });
         case "stepWaiting": {
           const { reason, name } = payload.value;
           return update(path, time, { waiting: true, detail: `waiting: ${word(WaitReason, reason)} ${name}` });

@@ -32,8 +32,10 @@ export function spanText(from: Timestamp | undefined, to: Timestamp | undefined)
   return from && to ? elapsedText(timestampMs(to) - timestampMs(from)) : "";
 }
 
+/** With no known price there are no dollars to show, and a small cost does not round to nothing. */
 export function usageText(usage: Usage | undefined): string {
-  return usage && (usage.tokens || usage.usd) ? `${usage.tokens} tokens, $${usage.usd.toFixed(4)}` : "";
+  const { tokens = 0, usd = 0 } = usage ?? {};
+  return [tokens && `${tokens} tokens`, usd && `$${usd.toFixed(usd < 0.001 ? 6 : 4)}`].filter(Boolean).join(", ");
 }
 
 export function failureText(failure: Failure | undefined): string {
