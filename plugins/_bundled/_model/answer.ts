@@ -13,17 +13,20 @@ interface ToolCall {
 /** What servers that imitate a protocol say for "stop", which the SDK does not know. */
 const otherStops = new Set(["eos", "eos_token", "end_turn", "stop_sequence", "FUNCTION_CALL"]);
 
+/** Throws if the stream ended before the answer did. Whatever usage it gave is then only a count so far. */
+export function checkWhole({ finishReason: reason, rawFinishReason: raw, text }: Reply, { label }: Target): void {
+  if ((reason !== "other" && reason !== "error") || otherStops.has(raw ?? "")) return;
+  const message = `the answer of ${label} broke off${raw ? `: ${raw}` : " before its end"}`;
+  throw failure("model_interrupted", message, { outcomeUnknown: true, output: { text } });
+}
+
 /** Throws unless the model ended its answer by itself. `cap` is what the budget left of the `wanted` output tokens. */
 export function checkFinish(reply: Reply, { label }: Target, { cap, wanted }: { cap: number; wanted: number }): void {
   const { finishReason: reason, rawFinishReason: raw, text } = reply;
-  if (reason === "stop" || reason === "tool-calls" || otherStops.has(raw ?? "")) return;
   const lasting = { permanent: true, output: { text } };
   if (reason === "content-filter")
     throw failure("model_refused", `${label} declined to answer (${raw ?? "refusal"}); change the prompt`, lasting);
-  if (reason !== "length") {
-    const message = `the answer of ${label} broke off${raw ? `: ${raw}` : " before its end"}`;
-    throw failure("model_interrupted", message, { outcomeUnknown: true, output: { text } });
-  }
+  if (reason !== "length") return;
   const cut = `the answer of ${label} was cut at ${reply.usage.outputTokens || cap} tokens`;
   if (cap < wanted)
     throw failure("budget_exceeded", `${cut}, all that the budget had left; resume with a larger budget`, lasting);
