@@ -32,7 +32,8 @@ export interface Catalog {
   /** Resolves once the folders, as they are now, are loaded. It is cheap when nothing has changed. */
   rescan(): Promise<void>;
   /**
-   * Waits for the MCP servers that have yet to list their tools: for all, briefly, or for those that a workflow may use.
+   * Waits for the MCP servers that have yet to list their tools: briefly for all, with another try at those that failed, or
+   * for those that a workflow may use.
    * With `lacking`, those that it names are asked again. Gives the failures of those that it names.
    */
   awaitTools(need?: { readonly workflow: Workflow; readonly lacking: boolean }): Promise<Problem[]>;

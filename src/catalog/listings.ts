@@ -10,8 +10,11 @@ import type { Content, FileState, Plugin } from "./load-file.ts";
 import { problemIn } from "./problems.ts";
 import type { Linked } from "./profiles.ts";
 
-/** How much a caller needs of a server: nothing, the list on its way if it is soon there, a list, or a new list. */
-export type Need = "none" | "soon" | "any" | "new";
+/**
+ * What a caller needs of a server. `soon` waits briefly for a list that is on its way, and `retry` first asks a server
+ * that has failed. `any` waits for a first list however long it takes, and `new` for another.
+ */
+export type Need = "none" | "soon" | "retry" | "any" | "new";
 
 /** What the MCP servers in use offer. They are asked in the background, so that a slow one holds nothing up. */
 export interface Listings {
@@ -139,7 +142,7 @@ export function createListings({ host, clock, logger, retry, changed }: ListingO
       const waits = [...listings.values()].map(async (listing) => {
         const need = needOf(listing.name);
         const needsList = need === "new" || (need === "any" && !listing.listed);
-        if (needsList) ask(listing);
+        if (needsList || (need === "retry" && listing.problem)) ask(listing);
         if (need !== "none") await (needsList ? listing.asking?.done : listing.asking?.soon);
         return (needsList && listing.problem) || [];
       });

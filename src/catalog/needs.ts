@@ -15,7 +15,9 @@ export function needsOf(
   const presets = (): unknown[] => steps.map(({ target }) => offer("agent", target.name)?.preset);
   const text = once(() => JSON.stringify([definition, presets()]));
   const runsCode = once(
-    () => definition.code !== undefined || steps.some(({ target }) => offer("tool", target.name)?.durable !== false),
+    () =>
+      definition.code !== undefined ||
+      steps.some(({ target }) => offer("tool", target.name)?.durable ?? target.kind !== "tool"),
   );
   return (server) => {
     if (text().includes(`"${server}.`)) return lacking ? "new" : "any";

@@ -137,7 +137,7 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
       }),
 
     rescan: async () => reloader?.rescan(),
-    awaitTools: (need) => listings.meet(need ? needsOf(need.workflow, need.lacking, offer) : () => "soon"),
+    awaitTools: (need) => listings.meet(need ? needsOf(need.workflow, need.lacking, offer) : () => "retry"),
     onChange(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);

@@ -83,6 +83,7 @@ test("the catalog starts no known server, waits for no silent one, and keeps its
   const f = await folder({
     "plugins/s.mcp.yaml": JSON.stringify({ command: fixture }),
     "workflows/other.json": JSON.stringify(step("echo")),
+    "workflows/misspelt.json": JSON.stringify(step("ecko")),
   });
   const starts = () => fs.readFileSync(f.at("heard.log"), "utf8").match(/started/g)?.length;
   await settle();
@@ -96,11 +97,30 @@ test("the catalog starts no known server, waits for no silent one, and keeps its
   f.write("plugins/s.mcp.yaml", JSON.stringify({ command: [...fixture, "changed"] }));
   ({ catalog } = await f.open());
   await catalog.awaitTools({ workflow: catalog.workflow("other")!, lacking: false });
+  await catalog.awaitTools({ workflow: catalog.workflow("misspelt")!, lacking: true });
   const waiting = catalog.awaitTools();
   f.clock.advance(10_000);
   await waiting;
   expect(catalog.problems("plugin")).toMatchObject([{ message: expect.stringContaining("has not listed") }]);
   expect(catalog.offer("tool", "s.grow")).toBeDefined();
+});
+
+test("a server that failed is asked again for a listing, and the catalog follows its tools", async () => {
+  const f = await folder({ "plugins/s.mcp.yaml": JSON.stringify({ command: fixture, cwd: "later" }) });
+  const { catalog, host } = await f.open();
+  await catalog.awaitTools();
+  expect(catalog.problems("plugin")).toMatchObject([{ message: expect.stringContaining("there is no folder") }]);
+  f.write("later/.keep", "");
+  await catalog.awaitTools();
+  expect(catalog.problems("plugin")).toEqual([]);
+
+  const changed = nextChange(catalog, { name: "s.mcp", type: "loaded" });
+  const ids = { runId: "r", stepId: "a", attempt: 1, idempotencyKey: "k", input: "null" };
+  host.call({ ...ids, code: catalog.offer("tool", "s.grow")!.code, kind: "tool", name: "s.grow" }, {
+    ended() {},
+  } as never);
+  await changed;
+  expect(catalog.offer("tool", "s.grown")).toBeDefined();
 });
 
 test("validate knows profiles and servers, and starts none", async () => {

@@ -72,7 +72,7 @@ export async function folder(files: Record<string, string> = {}) {
     close = () => catalog.close().then(() => host.close());
     const changes: string[] = [];
     catalog.onChange(({ type, kind, name, file }) => changes.push(`${type} ${kind} ${name} ${file}`.trim()));
-    return { catalog, changes, calls };
+    return { catalog, changes, calls, host };
   }
 
   for (const [name, text] of Object.entries(files)) write(name, text);
