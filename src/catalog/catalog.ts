@@ -32,9 +32,8 @@ export interface Catalog {
   /** Resolves once the folders, as they are now, are loaded. It is cheap when nothing has changed. */
   rescan(): Promise<void>;
   /**
-   * Waits for the MCP servers that have yet to list their tools: briefly for all, with another try at those that failed, or
-   * for those that a workflow may use.
-   * With `lacking`, those that it names are asked again. Gives the failures of those that it names.
+   * Waits for the MCP servers that a workflow may use to list their tools, and gives the failures of those that it
+   * names. With `lacking`, those are asked again. With no `need`, it asks each that failed, and waits briefly for all.
    */
   awaitTools(need?: { readonly workflow: Workflow; readonly lacking: boolean }): Promise<Problem[]>;
   /** Calls `listener` after each change. The result stops that. */
