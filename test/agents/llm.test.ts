@@ -122,6 +122,13 @@ test("a huge result reaches the model cut, with a mark, and the run keeps it who
   expect((await r.engine.step(run.id, "a/big")).step.output === value).toBe(true);
 });
 
+test("an encoded file in a result is left out for the model", async () => {
+  const shot = { run: () => ({ files: [{ file: `data:image/png;base64,${"A".repeat(8_000_000)}` }], text: "a cat" }) };
+  const plugins = [{ name: "shot", tools: { shot } }];
+  const r = await agentRig(agent({ tools: ["shot"] }), calling({ name: "shot" }), { plugins });
+  expect((await r.run()).output).toBe('{"files":[{"file":"data:image/png;base64,[left out]"}],"text":"a cat"}');
+});
+
 test.each([
   [{ aprove: [{ tool: "probe" }] }, "invalid_input", /aprove is not a known key; did you mean "approve"/],
   [{ max_steps: 0 }, "invalid_input", /max_steps must be >= 1/],

@@ -31,10 +31,13 @@ function promptIn(input: Json): string {
   return prompt;
 }
 
-/** Keeps both ends, since a log has its verdict last. */
+const encodedFile = /(data:[\w.+/-]{1,100};base64,)[\w+/=]{1000}[\w+/=]*/g;
+
+/** Keeps both ends, since a log has its verdict last. An encoded file costs many tokens, and a model cannot read it. */
 function cut(value: Json, most: number): Json {
-  const text = asText(value);
-  if (text.length <= most) return value;
+  const whole = asText(value);
+  const text = whole.replace(encodedFile, "$1[left out]");
+  if (text.length <= most) return text === whole ? value : text;
   const half = Math.ceil(most / 2);
   const mark = `\n[… ${text.length - most} of ${text.length} characters were cut here; ask for less at a time …]\n`;
   const head = text.slice(0, half).replace(/[\ud800-\udbff]$/, "");
