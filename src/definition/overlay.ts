@@ -2,12 +2,13 @@ import { refuseFile } from "../model/errors.ts";
 import { isObject, type JsonObject } from "../model/json.ts";
 import { referencesOf } from "../model/references.ts";
 import type { Step } from "../model/workflow.ts";
-import { toProblems, type Finding } from "./findings.ts";
+import { toProblems, type Finding, type Path } from "./findings.ts";
+import { entriesOf } from "./shape/collections.ts";
 import { overlay, targetKeys, type StepSpec } from "./shape/step.ts";
 import { complain, within, type Site } from "./site.ts";
 import { buildStep, distinct } from "./step.ts";
 
-/** Compiles a step, and proves its declared replacement by laying it over the step. */
+/** Compiles a step, and proves its declared replacements by laying each over the step. */
 export function compileStep(spec: StepSpec, site: Site): Step {
   return withReplacementChecked(buildStep(spec, site), spec, site);
 }
@@ -32,9 +33,12 @@ export function overlayStep(step: Step, fields: JsonObject): Step {
 }
 
 function withReplacementChecked(step: Step, spec: StepSpec, site: Site): Step {
-  const fields = spec.recovery_policy?.replacement;
-  if (!fields) return step;
-  const { references } = layOver(step, fields, within(site, "recovery_policy", "replacement"));
+  if (!spec.recovery_policy) return step;
+  const { replacement, replacements } = spec.recovery_policy;
+  const readBy = (fields: JsonObject | undefined, ...path: Path): readonly string[] =>
+    fields ? layOver(step, fields, within(site, "recovery_policy", ...path)).references : [];
+  const listed = entriesOf(replacements).flatMap(([each, at]) => readBy(each.with, "replacements", ...at, "with"));
+  const references = [...readBy(replacement, "replacement"), ...listed];
   return { ...step, references: distinct([...step.references, ...references]) };
 }
 

@@ -1,4 +1,6 @@
-import type { Limit, RecoveryPolicy, RetryPolicy } from "../model/workflow.ts";
+import type { Limit, RecoveryPolicy, Replacement, RetryPolicy } from "../model/workflow.ts";
+import { quoted } from "./findings.ts";
+import { entriesOf } from "./shape/collections.ts";
 import { milliseconds, parseRate } from "./shape/scalars.ts";
 import type { StepSpec } from "./shape/step.ts";
 import { complain, templateAt, within, type Site } from "./site.ts";
@@ -16,6 +18,17 @@ export function buildRetry(spec: StepSpec["retry_policy"]): RetryPolicy | undefi
   };
 }
 
+function listReplacements({ replacements }: NonNullable<StepSpec["recovery_policy"]>, site: Site): Replacement[] {
+  const byName = new Map<string, Replacement>();
+  for (const [{ name, description = "", with: fields }, path] of entriesOf(replacements)) {
+    if (name === undefined || !fields) continue;
+    if (byName.has(name))
+      complain(site, ["replacements", ...path, "name"], `two replacements are named ${quoted(name)}`, "rename one");
+    byName.set(name, { name, description, with: fields });
+  }
+  return [...byName.values()];
+}
+
 export function buildRecovery(spec: StepSpec["recovery_policy"], site: Site): RecoveryPolicy | undefined {
   if (!spec) return undefined;
   const { handler, replacement_agent: agent } = spec;
@@ -28,7 +41,23 @@ export function buildRecovery(spec: StepSpec["recovery_policy"], site: Site): Re
     complain(site, ["recovery_policy", "strategy"], message, hint);
   }
   const maxRounds = spec.max_attempts ?? (handler === undefined ? 1 : 5);
-  return { strategy, maxRounds, delay: milliseconds(spec.delay) ?? 0, replacement, handler };
+  const inside = within(site, "recovery_policy");
+  for (const key of ["replacements", "config"] as const) {
+    if (handler === undefined && spec[key])
+      complain(inside, [key], `only a handler uses ${key}`, "add one, such as handler: advisor");
+  }
+  return {
+    strategy,
+    maxRounds,
+    delay: milliseconds(spec.delay) ?? 0,
+    replacement,
+    replacements: replacement
+      ? [{ name: "replacement", description: "", with: replacement }]
+      : listReplacements(spec, inside),
+    closed: spec.replacements !== undefined,
+    handler,
+    config: templateAt(inside, "config", spec.config),
+  };
 }
 
 export function buildLimit(spec: StepSpec["limit"], site: Site): Limit | undefined {

@@ -56,7 +56,7 @@ export type Manifest =
 export interface CallRequest {
   readonly code: string;
   /** A `script` is the module's `run`, and a `func` is a builder's node. A `step` goes through `Call.inline`. */
-  readonly kind: "tool" | "agent" | "script" | "func" | "step";
+  readonly kind: "tool" | "agent" | "recovery" | "script" | "func" | "step";
   /** For a `step`, the key of the call. */
   readonly name: string;
   readonly runId: string;

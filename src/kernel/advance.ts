@@ -5,6 +5,7 @@ import { lookInside, openItems, openRounds, openWorkflow, outputOf } from "./con
 import { failAttempt, failNode, faultOfScope } from "./failure.ts";
 import { feedFunction, parkIdleFunctions } from "./functions.ts";
 import { perform, takeSignal } from "./intrinsics.ts";
+import { withholdsCleanup } from "./isolation.ts";
 import { checkpoint } from "./mutation.ts";
 import { moveUp } from "./permits.ts";
 import { admit } from "./readiness.ts";
@@ -16,6 +17,7 @@ import { isHeld, type Run } from "./state/run.ts";
 import { markReady } from "./state/slots.ts";
 import { nextTimer } from "./state/timers.ts";
 import { mustStop, stop } from "./stopping.ts";
+import { openSubgraph } from "./subgraph.ts";
 import { onTimer } from "./timeouts.ts";
 import { emit, faultOf, type Turn, wake } from "./turn.ts";
 import { textPayload, toFailure } from "./wire.ts";
@@ -76,7 +78,7 @@ function look(turn: Turn, node: Node): void {
   if (inner?.calls && !inner.closing) return feedFunction(turn, node, inner.calls);
   if (inner) return lookInside(turn, node, inner);
   if (node.status !== "pending") return;
-  if (node.admitted || (node.unmet === 0 && admit(turn, node))) begin(turn, node);
+  if (node.admitted || (node.unmet === 0 && !withholdsCleanup(turn, node) && admit(turn, node))) begin(turn, node);
 }
 
 function lookAtWait(turn: Turn, node: Node): void {
@@ -94,6 +96,7 @@ function begin(turn: Turn, node: Node): void {
     // Whatever it has to wait for, it waits for without a slot.
     if (!isCleared(turn, node, offerFor(turn.around, step.target))) return;
     if (node.hosted) return markReady(turn.run, node);
+    if (step.target.kind === "graph") return openSubgraph(turn, node);
     return step.target.kind === "workflow" ? openWorkflow(turn, node) : perform(turn, node);
   } catch (error) {
     return layer === "work" ? failAttempt(turn, node, faultOf(error)) : failNode(turn, node, faultOf(error));

@@ -7,6 +7,7 @@ import { failAttempt, failNode, isWindingDown, unknownOutcome } from "./failure.
 import { endFunction, historyOf, isFunction, onDiverged, wakeFunction } from "./functions.ts";
 import { render, type Rendered, reveal, sharedState, usesSecrets } from "./inputs.ts";
 import { passesGates } from "./interrupts.ts";
+import { hasWorktree } from "./isolation.ts";
 import { lessonsFor } from "./lessons.ts";
 import { holdsPermit, limitOwnerOf } from "./permits.ts";
 import type { Dispatch, DispatchId } from "./protocol.ts";
@@ -24,8 +25,8 @@ import { payload, textPayload } from "./wire.ts";
 const crashesBeforeIsolation = 2;
 
 /**
- * Whether an attempt may start: its plugin is there, its gates are passed and it is within its limit. If not, it now
- * waits. Throws if an agent around it may not call it.
+ * Whether an attempt may start: its plugin is there, its gates are passed, it has any worktree that it needs and
+ * it is within its limit. If not, it now waits. Throws if an agent around it may not call it.
  */
 export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boolean {
   const { target, startTimeout, limit } = node.step;
@@ -33,9 +34,11 @@ export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boo
     wait(turn, node, "plugin", { name: target.name, until: startTimeout === Infinity ? 0 : turn.at + startTimeout });
     return false;
   }
-  if (node.inner) return true;
+  // An aide is the engine's own call, and none of an agent's.
+  if (node.errand) return true;
+  if (node.inner) return hasWorktree(turn, node, offer);
   if (offer) refuseUnlisted(node, offer);
-  if (!passesGates(turn, node, offer)) return false;
+  if (!passesGates(turn, node, offer) || !hasWorktree(turn, node, offer)) return false;
   return !limit || holdsPermit(turn, node, limitOwnerOf(node), limit, namesFor(turn, node));
 }
 
@@ -114,8 +117,8 @@ export function dispatch(turn: Turn, node: Node): void {
 }
 
 function hostKind({ step: { target }, terms }: Node): Dispatch["kind"] {
-  if (target.kind === "script" || target.kind === "func" || target.kind === "step" || target.kind === "agent")
-    return target.kind;
+  const { kind } = target;
+  if (kind === "script" || kind === "func" || kind === "step" || kind === "agent" || kind === "recovery") return kind;
   return terms ? "agent" : "tool";
 }
 

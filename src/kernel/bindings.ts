@@ -52,7 +52,7 @@ export class Names implements Bindings {
     this.#scope = scope;
     this.#notice = node?.role === "notice" ? node : undefined;
     const told = this.#notice?.interrupt;
-    this.#node = told?.holder ?? told?.node ?? node;
+    this.#node = told?.holder ?? told?.node ?? node?.errand?.subject ?? node;
     if (told?.holder) this.args = told.input;
   }
 

@@ -54,10 +54,13 @@ function checkReferences(node: Node, references: readonly string[]): void {
 /** The replacements that a step declares: its own, that one's own, and so on. */
 export function sparesOf(library: Library, first: Step): { fields: JsonObject; step: Step }[] {
   const spares = [];
-  for (let step = first, fields = step.recovery?.replacement; fields;) {
-    step = library.overlay(step, fields);
-    spares.push({ fields, step });
-    fields = fields["recovery_policy"] ? step.recovery?.replacement : undefined;
+  const owners = [first];
+  for (const owner of owners) {
+    for (const { with: fields } of owner.recovery?.replacements ?? []) {
+      const step = library.overlay(owner, fields);
+      spares.push({ fields, step });
+      if (fields["recovery_policy"]) owners.push(step);
+    }
   }
   return spares;
 }

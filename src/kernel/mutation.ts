@@ -14,7 +14,7 @@ import { emit, faultOf, type Turn } from "./turn.ts";
 import { payload, toFailure } from "./wire.ts";
 
 /** Makes a mutation, on top of `earlier` ones, and takes it all back. Throws the refusal, or gives the changes that it would make. */
-function tryOut(
+export function tryOut(
   turn: Turn,
   scope: Scope,
   { operations, admin }: GivenMutation,

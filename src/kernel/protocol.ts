@@ -84,7 +84,7 @@ export interface GivenMutation {
 export interface Dispatch extends DispatchId {
   readonly type: "dispatch";
   readonly code: string;
-  readonly kind: "tool" | "agent" | "script" | "func" | "step";
+  readonly kind: "tool" | "agent" | "recovery" | "script" | "func" | "step";
   readonly name: string;
   readonly stepId: string;
   readonly attempt: number;

@@ -7,11 +7,11 @@ import type { Surroundings } from "./protocol.ts";
 import { isBuiltInScheduler } from "./state/scope.ts";
 
 export function needsOffer({ kind }: Target): boolean {
-  return kind === "tool" || kind === "agent" || kind === "any";
+  return kind === "tool" || kind === "agent" || kind === "any" || kind === "recovery";
 }
 
 export function offerFor(around: Surroundings, { kind, name }: Target): Offer | undefined {
-  if (kind === "tool" || kind === "agent") return around.offer(kind, name);
+  if (kind === "tool" || kind === "agent" || kind === "recovery") return around.offer(kind, name);
   return kind === "any" ? (around.offer("tool", name) ?? around.offer("agent", name)) : undefined;
 }
 
@@ -66,9 +66,10 @@ export function checkStep(around: Surroundings, step: Step, user = `step "${step
     ["tool", "tool"],
     ["agent_type", "agent"],
   ] as const) {
-    const spare = recovery?.replacement?.[field];
-    if (typeof spare === "string" && !around.offer(spareKind, spare))
-      throw unknownOffer(around, `the replacement of ${user}`, spareKind, spare);
+    for (const spare of recovery?.replacements.map((each) => each.with[field]) ?? []) {
+      if (typeof spare === "string" && !around.offer(spareKind, spare))
+        throw unknownOffer(around, `the replacement of ${user}`, spareKind, spare);
+    }
   }
   if (kind !== "workflow") return [];
   const nested = around.workflow(name);

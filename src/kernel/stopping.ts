@@ -3,6 +3,7 @@ import { hasEnded } from "../model/views.ts";
 import { abort } from "./attempts.ts";
 import { withdraw } from "./interrupts.ts";
 import { isBlocked, skip } from "./readiness.ts";
+import { isNeedless } from "./state/aides.ts";
 import type { Node } from "./state/node.ts";
 import type { Scope } from "./state/scope.ts";
 import { emit, type Turn } from "./turn.ts";
@@ -16,10 +17,10 @@ export function closeScope(turn: Turn, scope: Scope, reason: string, fault?: Fau
 
 export function mustStop(node: Node): boolean {
   const { closing, forced } = node.scope;
-  if (!node.current) return true;
+  if (!node.current || isNeedless(node)) return true;
   if (!closing) return false;
   const subject = node.role === "notice" ? (node.interrupt?.node ?? node) : node;
-  return forced || subject.role !== "step" || subject.step.runIf !== "always";
+  return forced || (subject.role !== "step" && subject.role !== "aide") || subject.step.runIf !== "always";
 }
 
 function cancel(turn: Turn, node: Node, reason: string): void {

@@ -21,6 +21,11 @@ export function profilesOf(around: Surroundings, offer: Offer | undefined, named
   return [offer, other].flatMap((each) => (each?.preset ? [each.preset.config] : []));
 }
 
+/** An agent's rendered config over its profiles, as they are now. */
+export function settingsOf(around: Surroundings, offer: Offer, config: JsonObject): JsonObject {
+  return layered([...profilesOf(around, offer, config.profile), config]);
+}
+
 function checkProfile(around: Surroundings, named: Json, user: string): void {
   const name = asText(named);
   if (around.offer("agent", name)?.preset) return;
@@ -61,7 +66,7 @@ export function settleTerms({ run, around }: Turn, node: Node, offer: Offer, con
   if (profile !== null) checkProfile(around, profile, user);
   const profiles = profilesOf(around, offer, profile);
   checkRules(around, [...rulesOfProfiles(run.library, profiles), ...(node.step.approve ?? [])], user);
-  const settings = layered([...profiles, config]);
+  const settings = settingsOf(around, offer, config);
   const { cwd, max_cost_usd: cost } = settings;
   if (cwd !== undefined && (typeof cwd !== "string" || cwd === "")) refuseSetting("cwd", "a folder's path");
   if (cost !== undefined && (typeof cost !== "number" || cost < 0)) refuseSetting("max_cost_usd", "a number from 0");

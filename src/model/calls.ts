@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "./json.ts";
 import type { InsertionRules } from "./template.ts";
-import type { Budget, CallKind, Usage } from "./workflow.ts";
+import type { Budget, CallKind, Replacement, Usage } from "./workflow.ts";
 
 /** Why an attempt, a step or a run failed. */
 export interface Fault {
@@ -39,7 +39,7 @@ export interface Offer {
   readonly description: string;
   /** The version of the plugin that it is in. */
   readonly code: string;
-  /** True for an agent, and for a tool with `durable: true`. */
+  /** True for an agent, and for a tool or a recovery handler with `durable: true`. */
   readonly durable: boolean;
   readonly templates?: InsertionRules;
   readonly inputSchema?: Json;
@@ -60,7 +60,8 @@ export type Outcome =
 
 /**
  * A call that a durable function makes. Nothing in it is ever rendered. Its input is, by kind: `sleep`, milliseconds;
- * `question`, `{ prompt, choices }`; `mutate`, a list of operations; `signal`, `snapshot` and `tools`, null.
+ * `question`, `{ prompt, choices }`; `mutate`, a list of operations; `graph`, a list of steps;
+ * `signal`, `snapshot` and `tools`, null.
  */
 export interface CallSpec {
   readonly kind: CallKind;
@@ -113,6 +114,8 @@ export interface Delivery {
   readonly output: Json;
   readonly fault?: Fault;
   readonly usage?: Usage;
+  /** Where an isolated agent worked. */
+  readonly worktree?: { readonly path: string; readonly branch: string };
   readonly budget: BudgetState;
 }
 
@@ -169,6 +172,8 @@ export interface RecoveryCase {
   readonly error: Fault;
   readonly round: number;
   readonly lessons: readonly Lesson[];
+  /** Those that the policy declares. A lone `replacement` or `replacement_agent` has the name "replacement". */
+  readonly replacements: readonly Replacement[];
   readonly graph: GraphSnapshot;
 }
 

@@ -46,7 +46,10 @@ export interface Target {
   readonly name: string;
 }
 
-/** `step` is inline code; `snapshot`, `mutate` and `tools` are answered by the engine at once. */
+/**
+ * `step` is inline code, and `graph` a list of steps; `snapshot`, `mutate` and `tools` are answered by the engine at
+ * once. The engine itself makes the call of a durable `recovery` handler.
+ */
 export type CallKind =
   | "tool"
   | "agent"
@@ -57,6 +60,8 @@ export type CallKind =
   | "signal"
   | "snapshot"
   | "mutate"
+  | "graph"
+  | "recovery"
   | "tools";
 
 export interface Step {
@@ -100,6 +105,8 @@ export interface Step {
   readonly references: readonly string[];
   /** True for a durable function's call. Nothing in it is a template, nor is anything laid over it. */
   readonly literal?: boolean;
+  /** For one of a policy's `replacements`, the step that it was laid over, as the next choice will be. */
+  readonly original?: Step | undefined;
   /** Its fields, as a file of the `steps` shape has them. */
   readonly source: JsonObject;
 }
@@ -131,8 +138,17 @@ export interface RecoveryPolicy {
   readonly delay: number;
   /** Step fields to lay over the failed step's. `replacement_agent: x` is `{ agent_type: "x" }`. */
   readonly replacement?: JsonObject;
+  /** All that it declares, `replacement` included. */
+  readonly replacements: readonly Replacement[];
+  /** True when it lists `replacements`, and so allows no others. */
+  readonly closed: boolean;
   readonly handler?: string;
+  /** A durable handler's `ctx.config`. */
+  readonly config?: Template;
 }
+
+/** Step fields that a handler can choose by name. */
+export type Replacement = { readonly name: string; readonly description: string; readonly with: JsonObject };
 
 export interface Gate {
   readonly message: Template;

@@ -39,12 +39,20 @@ export interface AgentOptions extends CallOptions {
   readonly maxSteps?: number;
   /** The most that the agent may spend, in dollars. */
   readonly maxCostUsd?: number;
-  /** The folder that the agent's tools work in. */
+  /** The folder that the agent's tools work in. With `isolation`, they work in its counterpart in the worktree. */
   readonly cwd?: string;
-  /** `worktree` asks the agent to work in a Git worktree of its own. */
+  /** `worktree` has the agent work in a git worktree of its own, on a new branch from the latest commit. */
   readonly isolation?: "worktree";
-  /** What becomes of that worktree. Default: `preserve`. */
+  /** When that worktree is removed. Its changes are then committed, and its branch stays. Default: `preserve`. */
   readonly cleanupPolicy?: "preserve" | "destroy_on_success" | "destroy_on_completion";
+}
+
+/** Where an isolated agent worked. */
+export interface Worktree {
+  /** The absolute path of its folder, which is gone if the clean-up policy has removed it. */
+  readonly path: string;
+  /** Its branch. */
+  readonly branch: string;
 }
 
 export interface AgentResult<Data = null, Output = string> {
@@ -54,6 +62,8 @@ export interface AgentResult<Data = null, Output = string> {
   readonly data: Data;
   /** What the agent spent, its own calls included. */
   readonly usage: Usage;
+  /** With `isolation`, where it worked. */
+  readonly worktree?: Worktree;
 }
 
 /** Who answers a question, and by when. */
@@ -71,6 +81,8 @@ export interface CallError extends Error {
   readonly code: string;
   /** What the call had produced before it failed, or null. */
   readonly output: Json;
+  /** For an agent with `isolation`, where it worked. */
+  readonly worktree?: Worktree;
 }
 
 declare const secretBrand: unique symbol;
@@ -100,6 +112,8 @@ export interface ToolDescription {
   readonly description: string;
   /** The JSON Schema of its input, if it has one. */
   readonly inputSchema?: Json;
+  /** True for an agent that the caller's list names; call it with `ctx.agent`. */
+  readonly agent?: true;
 }
 
 /** The graph that the function is a step of. */
@@ -111,6 +125,11 @@ export interface GraphCalls {
    * `apply_mode` puts the change off until the next step ends.
    */
   readonly mutate: (operations: readonly JsonObject[]) => Promise<{ version: number; queued: boolean }>;
+  /**
+   * Runs steps, spelt as in a workflow file, as a graph inside this function. A step comes after those that it depends
+   * on. Gives the outputs of the steps that nothing depends on, by id. If any is unsound, none runs: `invalid_workflow`.
+   */
+  readonly run: (steps: readonly JsonObject[], options?: CallOptions) => Promise<JsonObject>;
 }
 
 /** One stage of a pipeline. For the first, `previous` is the item. */
@@ -136,14 +155,14 @@ export interface Pipeline {
 export interface AgentCall {
   /** Asks an agent for JSON. An answer that does not fit `schema` fails with `invalid_output`. */
   <const Schema extends object>(
-    prompt: string,
+    prompt: Json,
     options: AgentOptions & {
       /** A JSON Schema, or a Standard Schema such as Zod's. The type of `data` is inferred from it. */
       readonly schema: Schema;
     },
   ): Promise<AgentResult<DataOf<Schema>>>;
   /** Asks an agent. Give `Output` for one that answers with something other than text. */
-  <Output = string>(prompt: string, options?: AgentOptions): Promise<AgentResult<null, Output>>;
+  <Output = string>(prompt: Json, options?: AgentOptions): Promise<AgentResult<null, Output>>;
 }
 
 /**

@@ -28,8 +28,16 @@ export interface RecoveryOptions {
   readonly replacementAgent?: string;
   /** For `replace_node`: step fields, spelt as in a workflow file, to lay over the failed step's. */
   readonly replacement?: JsonObject;
-  /** A plugin's recovery handler, which chooses the strategy. */
+  /** The only replacements that the handler may choose from, by name. Each `with` is as `replacement` is. */
+  readonly replacements?: readonly {
+    readonly name: string;
+    readonly description?: string;
+    readonly with: JsonObject;
+  }[];
+  /** A plugin's recovery handler, which chooses the strategy. `advisor` asks a model. */
   readonly handler?: string;
+  /** A durable handler's `ctx.config`. */
+  readonly config?: object;
   /** `workflow` carries the lessons of failures into later runs. */
   readonly memory?: "workflow";
 }

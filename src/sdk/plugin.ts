@@ -157,8 +157,8 @@ export interface RecoveryDecision {
   readonly reason?: string;
   /** How long to wait first, such as `30s`. */
   readonly delay?: string;
-  /** For `replace_node`: step fields to lay over the failed step's. */
-  readonly replacement?: JsonObject;
+  /** For `replace_node`: the name of one of the policy's `replacements`, or step fields to lay over the failed step's. */
+  readonly replacement?: string | JsonObject;
   /** For `replace_node`: the agent that takes over. */
   readonly replacement_agent?: string;
 }
@@ -167,8 +167,18 @@ export interface RecoveryDecision {
 export interface RecoveryHandler {
   /** What it handles. */
   readonly description?: string;
+  /** True makes it a durable function, which can call models and tools. */
+  readonly durable?: false;
   /** Looks at the failure and the graph. It may be asked twice about one failure, so it should change nothing. */
   decide(failure: RecoveryCase): RecoveryDecision | Promise<RecoveryDecision>;
+}
+
+/** A recovery handler that runs as a node of the run, so that its calls are recorded, budgeted and never repeated. */
+export interface DurableRecoveryHandler extends Pick<RecoveryHandler, "description"> {
+  /** True makes it a durable function, which can call models and tools. */
+  readonly durable: true;
+  /** `ctx.config` is the policy's `config`, and `ctx.graph.snapshot()` gives the graph. */
+  decide(failure: Omit<RecoveryCase, "graph">, ctx: AgentContext): RecoveryDecision | Promise<RecoveryDecision>;
 }
 
 /** The default export of a file in `plugins/`. */
@@ -184,7 +194,7 @@ export interface Plugin<Tools = Record<string, unknown>, Agents = Record<string,
   /** By the name that a workflow gives as `scheduler`. A function stands for `{ select }`. */
   readonly schedulers?: Readonly<Record<string, Scheduler | Scheduler["select"]>>;
   /** By the name that a recovery policy gives as `handler`. A function stands for `{ decide }`. */
-  readonly recovery?: Readonly<Record<string, RecoveryHandler | RecoveryHandler["decide"]>>;
+  readonly recovery?: Readonly<Record<string, RecoveryHandler | DurableRecoveryHandler | RecoveryHandler["decide"]>>;
   /** Runs before the first call in each process or thread, with the plugin's settings from `regraft.yaml`. */
   setup?(config: JsonObject): unknown;
   /** Runs when a process that was set up ends in good order. */

@@ -60,7 +60,7 @@ export function createToolbox(tools: readonly ToolDescription[], mostChars: numb
     }
     if (error !== undefined) throw refusal("invalid_input", error);
     if (!("agent" in tool)) return ctx.tool(name, input);
-    const { output } = await ctx.agent<Json>(takesPrompt(tool) ? promptIn(input) : asText(input), { agentType: name });
+    const { output } = await ctx.agent<Json>(takesPrompt(tool) ? promptIn(input) : input, { agentType: name });
     return output;
   }
 

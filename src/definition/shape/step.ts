@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../model/json.ts";
-import { dictionary, mapOr, oneOrMany, orBlank, record } from "./collections.ts";
+import { dictionary, list, mapOr, oneOrMany, orBlank, record } from "./collections.ts";
 import { anything, choice, duration, filledText, flag, number, rate, stepId, text, timeout } from "./scalars.ts";
 import type { Infer, Shape } from "./shape.ts";
 
@@ -29,12 +29,17 @@ const recoveryPolicy = record(
     replacement_agent: filledText,
     // Its fields are checked as it is laid over the step.
     replacement: dictionary,
+    replacements: list(
+      record({ name: filledText, description: text, with: dictionary }, { needs: [["name"], ["with"]] }),
+      1,
+    ),
     handler: filledText,
+    config: orBlank(dictionary),
     memory,
   },
   {
     needs: [["strategy", "handler", "replacement_agent", "replacement"]],
-    exclusive: [["replacement_agent", "replacement"]],
+    exclusive: [["replacement_agent", "replacement", "replacements"]],
   },
 );
 

@@ -32,7 +32,7 @@ const sections = {
   tool: { key: "tools", method: "run", others: [...workKeys, "cpu", "durable"] },
   agent: { key: "agents", method: "run", others: workKeys },
   scheduler: { key: "schedulers", method: "select", others: [] },
-  recovery: { key: "recovery", method: "decide", others: [] },
+  recovery: { key: "recovery", method: "decide", others: ["durable"] },
 } as const satisfies Record<OfferKind, object>;
 
 const namePattern = /^[\p{L}\p{N}_@][\p{L}\p{N}_@./:-]*$/u;

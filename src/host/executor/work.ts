@@ -72,7 +72,7 @@ export function createWork(module: UserModule, options: WorkOptions): Work {
     async call(request, execution, started) {
       const { kind, name, history } = request;
       if (kind === "func") return func(request, createContext(request, execution, options), execution);
-      const member = kind === "tool" || kind === "agent" ? memberOf(kind, name) : undefined;
+      const member = kind === "tool" || kind === "agent" || kind === "recovery" ? memberOf(kind, name) : undefined;
       const run = member?.run ?? workflow?.script ?? missing(kind, name);
       const given = fromText(request.input);
       const input = member?.input ? await member.input.apply(given) : given;

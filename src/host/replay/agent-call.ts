@@ -64,10 +64,11 @@ function sourceOf(schema: unknown): Json | undefined {
 /** `parsed` is true when the engine had a JSON Schema, and so has parsed and checked the answer. */
 function reader(schema: unknown, parsed: boolean): Request<Result>["read"] {
   return (answer, delivery, fail) => {
-    const usage = { tokens: 0, usd: 0, ...delivery.usage };
-    if (schema === undefined) return { output: answer, data: null, usage };
+    const { worktree } = delivery;
+    const rest = { usage: { tokens: 0, usd: 0, ...delivery.usage }, ...(worktree && { worktree: { ...worktree } }) };
+    if (schema === undefined) return { output: answer, data: null, ...rest };
     const output = parsed ? JSON.stringify(answer) : asText(answer);
-    if (!isStandardSchema(schema)) return { output, data: answer, usage };
+    if (!isStandardSchema(schema)) return { output, data: answer, ...rest };
     const refuse = (message: string): never => fail({ code: "invalid_output", message, output: answer });
     let value = answer;
     try {
@@ -76,6 +77,6 @@ function reader(schema: unknown, parsed: boolean): Request<Result>["read"] {
       refuse(messageOf(error));
     }
     const checked = validate(schema, value, (wrong) => refuse(`the agent's answer does not fit its schema: ${wrong}`));
-    return checked.then((data) => ({ output, data, usage }));
+    return checked.then((data) => ({ output, data, ...rest }));
   };
 }

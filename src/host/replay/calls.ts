@@ -80,6 +80,12 @@ export function createCalls(session: Session, steps: InlineSteps): Record<Member
     return session.call(branch, { kind: "signal", name, entry: waitFor, read });
   }
 
+  function runGraph(given: unknown, options: unknown): Promise<Json> {
+    const branch = session.enter("graph.run");
+    const request = { kind: "graph", name: "graph", input: requireList("graph.run", "steps", given) } as const;
+    return session.call(branch, { ...request, ...readOptions("graph.run", options), entry: runGraph, read });
+  }
+
   return {
     agent: createAgentCall(session),
     tool: named("tool"),
@@ -90,6 +96,7 @@ export function createCalls(session: Session, steps: InlineSteps): Record<Member
     sleep: unnamed("sleep", "sleep", readDuration),
     tools: unnamed("tools", "tools"),
     graph: {
+      run: runGraph,
       snapshot: unnamed("graph.snapshot", "snapshot"),
       mutate: unnamed("graph.mutate", "mutate", (operations) => requireList("graph.mutate", "operations", operations)),
     },

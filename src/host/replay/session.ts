@@ -72,15 +72,16 @@ export function createSession({ limits, branches, ledger, wake }: SessionOptions
     const site: { stack?: string } = {};
     // A stack is a quarter of the cost of replaying a call. Only an agent's schema can refuse a recorded success.
     if (kind === "agent" || !ledger.succeeded(key)) Error.captureStackTrace(site, request.entry);
-    const fail = (fault: Fault): never => {
-      throw errorOf(fault, site.stack);
-    };
     const release = request.keyed?.(key);
     return unwatched(
       new Promise<Result>((resolve, reject) => {
         ledger.call({ type: "call", key, call: spec, input }, (delivery) => {
           release?.();
           advance(branch, delivery);
+          const fail = (fault: Fault): never => {
+            const { worktree } = delivery;
+            throw Object.assign(errorOf(fault, site.stack), worktree && { worktree: { ...worktree } });
+          };
           try {
             resolve(delivery.fault ? fail(delivery.fault) : request.read(fresh(delivery.output), delivery, fail));
           } catch (error) {

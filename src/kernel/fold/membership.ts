@@ -1,6 +1,7 @@
 import type { Delivery, Fault } from "../../model/calls.ts";
 import { hasEnded, type StepStatus, type WaitReason } from "../../model/views.ts";
 import { budgetStateOf } from "../state/accounts.ts";
+import { awaitsCleanup, servedBy, worktreeOf } from "../state/aides.ts";
 import { Node, troubleOf, type Wait } from "../state/node.ts";
 import { type Run, visit } from "../state/run.ts";
 import type { Scope } from "../state/scope.ts";
@@ -59,12 +60,20 @@ export function visitOpen(run: Run, scope: Scope): void {
   for (const node of scope.nodes) if (!hasEnded(node.status)) visit(run, node);
 }
 
+/** A node and its aides wait for each other to end. */
+function visitPartners(run: Run, { errand, aides }: Node): void {
+  if (!errand && !aides) return;
+  const subject = errand && servedBy(errand);
+  for (const node of [subject, ...Object.values(subject?.aides ?? aides ?? {})]) if (node) visit(run, node);
+}
+
 /** One node fewer is open in a scope. */
 export function leave(run: Run, from: Scope): void {
   let scope = from;
   while (--scope.open === 0 && scope.owner) {
     if (!scope.lingering) return visit(run, scope.owner);
     scope.lingering = false;
+    visitPartners(run, scope.owner);
     scope = scope.owner.scope;
   }
 }
@@ -81,13 +90,18 @@ export function end(run: Run, node: Node, status: StepStatus, at: number): void 
     scope.open++;
     visitOpen(run, inner);
   }
+  visitPartners(run, node);
   if (!node.current) return;
   for (const { to } of node.place.outgoing) if (--to.value.unmet === 0) visit(run, to.value);
   if (status === "failed" && !node.tolerated) (scope.failed ??= new Set()).add(node);
   leave(run, scope);
   if (scope.calls && scope.owner) {
-    if (node.call) node.call.endedTick = run.ticks;
-    if (node.call && status !== "cancelled") scope.calls.deliveries.push(deliveryOf(run, node, node.call.key, at));
+    // A function hears of an isolated agent once its clean-up has put the work on the branch.
+    const done = node.errand?.duty === "cleanup" ? servedBy(node.errand) : node;
+    if (done.call && hasEnded(done.status) && !awaitsCleanup(done)) {
+      done.call.endedTick = run.ticks;
+      if (done.status !== "cancelled") scope.calls.deliveries.push(deliveryOf(run, done, done.call.key, at));
+    }
     updateWorkClock(run, scope, at);
     visit(run, scope.owner);
   }
@@ -96,12 +110,14 @@ export function end(run: Run, node: Node, status: StepStatus, at: number): void 
 function deliveryOf(run: Run, node: Node, key: string, at: number): Delivery {
   const fault = node.status === "skipped" ? rejectionOf(node) : node.status === "failed" && node.trouble?.fault;
   const budget = budgetStateOf(run, node.scope.owner ?? node);
+  const worktree = worktreeOf(node);
   return {
     key,
     at,
     output: node.output,
     budget,
     ...(fault && { fault }),
+    ...(worktree && { worktree: { path: worktree.path, branch: worktree.branch } }),
     ...(node.account && { usage: node.account.spent }),
   };
 }
@@ -141,6 +157,7 @@ export function successorOf(old: Node, key: string, step: Step): Node {
   node.item = old.item;
   node.call = old.call;
   node.account = old.account;
+  node.aides = old.aides;
   if (old.role === "notice") node.interrupt = old.interrupt;
   if (old.trouble) troubleOf(node).lessons = old.trouble.lessons;
   return node;

@@ -20,7 +20,7 @@ interface Resumption {
 
 /** Whether a resume gives a node another go. Completed steps, rejections and tolerated failures stand. */
 export function reopens(node: Node): boolean {
-  if (!node.current || node.role === "notice") return false;
+  if (!node.current || node.aside) return false;
   return node.status === "cancelled" || node.skipReason === "blocked" || (node.status === "failed" && !node.tolerated);
 }
 
@@ -185,9 +185,10 @@ export function forked(run: Run, event: WorkflowStarted): void {
     enrol(run, old.place.value);
   }
   for (const node of run.nodes) {
-    // An approval is for one run. Otherwise each fork could repeat the step on the strength of it.
-    if (!node.approval || !(reopens(node) || (node.call && node.status === "failed"))) continue;
-    node.approval = undefined;
+    // An approval is for one run, or each fork could repeat the step on the strength of it. So is a worktree.
+    if (!(node.approval ?? node.aides?.worktree) || !(reopens(node) || (node.call && node.status === "failed")))
+      continue;
+    node.approval = node.aides = undefined;
     startAfresh(node);
   }
   for (const node of root.listed())

@@ -7,10 +7,11 @@ import { compiledCall, createCalls } from "../state/calls.ts";
 import { combine } from "../state/items.ts";
 import { type CallRecord, type ItemRef, Node } from "../state/node.ts";
 import { extrasOf, nodeAt, type Run, scopeAt, visit } from "../state/run.ts";
-import { itemsPerEvent, Scope, type Supply } from "../state/scope.ts";
+import { blankWorkflow, itemsPerEvent, Scope, type Supply } from "../state/scope.ts";
 import { holdSlot } from "../state/slots.ts";
 import { restartTimeout, updateWorkClock } from "../state/timers.ts";
 import { read, readObject, readText, scopeKinds, toFault } from "../wire.ts";
+import { createAide } from "./aides.ts";
 import { enrol, setWait, undispatch, visitOpen } from "./membership.ts";
 import { revive } from "./resume.ts";
 
@@ -84,11 +85,9 @@ function add(run: Run, node: Node): void {
 
 export function opened(run: Run, owner: Node, event: ScopeOpened, at: number): void {
   const kind = scopeKinds.word(event.kind);
-  const scope = new Scope(
-    kind,
-    owner,
-    kind === "workflow" ? run.library.workflow(event.definition) : owner.scope.workflow,
-  );
+  const around = owner.scope.workflow;
+  const own = event.definition ? run.library.workflow(event.definition) : kind === "workflow" && blankWorkflow(around);
+  const scope = new Scope(kind, owner, own || around);
   owner.inner = scope;
   visit(run, owner);
   if (kind === "workflow") {
@@ -155,6 +154,7 @@ function addNotice(run: Run, id: string): void {
 
 export function added(run: Run, event: StepAdded, at: number): void {
   if (event.interruptId) return addNotice(run, event.interruptId);
+  if (event.duty) return add(run, createAide(run, event, nameIn));
   const owner = nodeAt(run, event.parent);
   const scope = scopeAt(run, event.parent);
   if (scope.supply) return addItems(run, scope, owner, scope.supply);

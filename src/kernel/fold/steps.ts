@@ -134,6 +134,7 @@ export function recoveryStarted(run: Run, node: Node, event: RecoveryStarted, at
   release(run, node, at);
   learn(node, event.error);
   troubleOf(node).round = event.round;
+  if (node.aides) node.aides.recovery = undefined;
   setWait(run, node, { reason: "recovery", until: 0, name: "" });
   visit(run, node);
 }
@@ -145,7 +146,10 @@ export function recoveryDecided(run: Run, old: Node, event: RecoveryDecided): vo
     awaitRetry(run, old, event.until);
   }
   if (event.strategy !== "replace_node") return;
-  const step = run.library.overlay(old.step, readObject(run, event.replacement));
+  const fields = readObject(run, event.replacement);
+  const base = (event.choice && old.step.original) || old.step;
+  const original = event.choice && !fields["recovery_policy"] ? base : undefined;
+  const step = { ...run.library.overlay(base, fields), original };
   const node = successorOf(old, old.key, old.step.gates.length > 0 ? { ...step, gates: old.step.gates } : step);
   troubleOf(node).round = troubleOf(old).round;
   if (event.declared && old.approval && old.approval.passed >= old.step.gates.length) {

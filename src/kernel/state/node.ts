@@ -3,6 +3,7 @@ import type { BudgetState, CallSpec, Fault, Lesson } from "../../model/calls.ts"
 import type { Json, JsonObject } from "../../model/json.ts";
 import type { SkipReason, StepStatus, WaitReason } from "../../model/views.ts";
 import type { Dependency, Step, Usage } from "../../model/workflow.ts";
+import type { Aides, Errand } from "./aides.ts";
 import type { Account, Interrupt } from "./run.ts";
 import type { ReadyEntry, Scope } from "./scope.ts";
 import type { Terms } from "./terms.ts";
@@ -11,7 +12,7 @@ import type { Terms } from "./terms.ts";
 export type Place = Vertex<Node, Dependency>;
 export type Link = Edge<Node, Dependency>;
 
-export type Role = "step" | "item" | "round" | "call" | "notice";
+export type Role = "step" | "item" | "round" | "call" | "notice" | "aide";
 
 /** One item that a node produced: an entry of its output, or with `index` -1 the whole of it. */
 export interface ItemRef {
@@ -131,6 +132,9 @@ export class Node {
   /** Its open interrupt or, for a notice, the one that it tells of. */
   interrupt: Interrupt | undefined;
   approval: Approval | undefined;
+  aides: Aides | undefined;
+  /** For an aide. */
+  errand: Errand | undefined;
   account: Account | undefined;
   reservation: Usage | undefined;
 
@@ -175,9 +179,14 @@ export class Node {
     return this.step.repeat && (this.role === "step" || this.role === "item") ? "rounds" : "work";
   }
 
+  /** True for a notice or an aide, which stands beside its scope's graph and is no part of it. */
+  get aside(): boolean {
+    return this.role === "notice" || this.role === "aide";
+  }
+
   /** Whether its failure leaves its scope to go on. A call's is for its function to deal with. */
   get tolerated(): boolean {
-    return this.role === "call" || this.role === "notice" || (this.role !== "round" && this.step.continueOnError);
+    return this.role === "call" || this.aside || (this.role !== "round" && this.step.continueOnError);
   }
 
   /** Whether its attempts are user code's to carry out. */
@@ -186,7 +195,7 @@ export class Node {
   }
 }
 
-const hostedKinds: ReadonlySet<string> = new Set(["tool", "agent", "any", "script", "func", "step"]);
+const hostedKinds: ReadonlySet<string> = new Set(["tool", "agent", "any", "script", "func", "step", "recovery"]);
 
 /** The JSON text of a call's input. */
 export function callInputOf({ call }: Node): string | undefined {

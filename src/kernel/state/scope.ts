@@ -144,10 +144,17 @@ export class Scope {
     return this.nodes;
   }
 
-  /** Its graph as it is now, without replaced nodes and notices. */
+  /** Its graph as it is now, without replaced nodes, notices and aides. */
   members(): Node[] {
-    return this.nodes.filter((node) => node.current && node.role !== "notice");
+    return this.nodes.filter((node) => node.current && !node.aside);
   }
+}
+
+/** A workflow with no steps and no settings of its own, for the steps of a `ctx.graph.run` inside another. */
+export function blankWorkflow({ id, hash, name, version, maxParallel }: Workflow): Workflow {
+  const definition = { id, shape: "steps", document: {} } as const;
+  const settings = { scheduler: "fifo", onFailure: "cancel", applyMode: "immediate", maxParallel } as const;
+  return { id, hash, name, version, definition, description: "", variables: {}, steps: [], ...settings };
 }
 
 /** The scope of the workflow that a node is, or is inside, a step of. */

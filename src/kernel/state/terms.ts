@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../model/json.ts";
 import type { ApprovalRule } from "../../model/workflow.ts";
+import { worktreeOf } from "./aides.ts";
 import type { Node } from "./node.ts";
 import type { Library } from "./run.ts";
 
@@ -31,7 +32,8 @@ export function principalOf(node: Node): Node | undefined {
 export function agentFolderOf(node: Node): string | undefined {
   let folder: string | undefined;
   for (let at: Node | undefined = node; at && !folder?.startsWith("/"); at = principalOf(at)) {
-    if (at.terms) folder = `${at.terms.cwd ?? "."}/${folder ?? ""}`;
+    const own = worktreeOf(at)?.cwd ?? (at.terms && (at.terms.cwd ?? "."));
+    if (own) folder = `${own}/${folder ?? ""}`;
   }
   return folder;
 }
