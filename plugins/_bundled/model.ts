@@ -1,6 +1,6 @@
 import { definePlugin, type ModelSettings, type ToolContext } from "regraft";
 import { admit } from "./_model/admission.ts";
-import { checkFinish, checkWhole, outputOf } from "./_model/answer.ts";
+import { checkFinish, finishOf, outputOf } from "./_model/answer.ts";
 import { inputSchema, type ModelInput } from "./_model/input.ts";
 import { readPrompt } from "./_model/prompt.ts";
 import { connect } from "./_model/protocols.ts";
@@ -24,8 +24,7 @@ async function run(given: string | ModelInput, ctx: ToolContext): Promise<unknow
   return admit(target.provider, reservationFor(inputTokens, wanted, tariff), ctx, async (granted) => {
     const cap = granted.tokens - inputTokens;
     const reply = await ask({ target, client, prompt, tools, cap, temperature: input.temperature }, ctx);
-    checkWhole(reply, target);
-    const cost = costOf(reply.usage, tariff);
+    const cost = costOf(finishOf(reply, target).usage, tariff);
     if (cost) ctx.usage({ tokens: cost.tokens, usd: cost.usd });
     else ctx.log(`${target.label} did not say what it used, so the call is charged its worst case`, "warn");
     checkFinish(reply, target, { cap, wanted });

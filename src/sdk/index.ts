@@ -1,7 +1,7 @@
 export type { Fault, Lesson, ReadyStep, RecoveryCase, Reservation } from "../model/calls.ts";
 export { parseDuration } from "../model/duration.ts";
 export { asText, type Json, type JsonObject, parseJson } from "../model/json.ts";
-export type { ModelPrice, ModelSettings, ProviderSettings } from "../model/models.ts";
+export { keyVariables, type ModelPrice, type ModelSettings, type ProviderSettings } from "../model/models.ts";
 export { compileSchema } from "../model/schema.ts";
 export { parseStructured } from "../model/structured.ts";
 export type { Usage } from "../model/workflow.ts";

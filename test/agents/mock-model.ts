@@ -22,7 +22,7 @@ export interface Reply {
 /** `request` is in the form of chat completions, whatever the protocol. `count` is 1 for the first. */
 export type Script = (request: ChatCompletionRequest, count: number) => Reply | string | Promise<Reply | string>;
 
-export const mockKey = "mock-key-0123456789";
+const mockKey = "mock-key-0123456789";
 
 /** The text of a request's last message. */
 export function lastText({ messages }: ChatCompletionRequest): string {

@@ -27,10 +27,7 @@ test("a wrong input says what is wrong, costs nothing and sends nothing", async 
   const server = await wire(answering());
   const { dir } = createProject({ "notes.md": "text", ".regraft/admin.token": "x" });
   const { ask } = await modelEngine({ ...server.options(), dir });
-  const unanswered = {
-    role: "assistant",
-    content: [{ type: "tool-call", toolCallId: "c7", toolName: "t", input: {} }],
-  };
+  const linked = { role: "assistant", content: [{ type: "file", data: server.url, mediaType: "image/png" }] };
   const cases: [input: unknown, code: string, message: string][] = [
     [" ", "invalid_input", "the prompt is empty"],
     [{ system: "x" }, "invalid_input", "give prompt or messages"],
@@ -41,7 +38,7 @@ test("a wrong input says what is wrong, costs nothing and sends nothing", async 
     [{ prompt: [{ file: "gone.txt" }] }, "file_not_found", "does not exist"],
     [{ prompt: [{ image: "notes.md" }] }, "invalid_input", "is not a PNG"],
     [{ prompt: [{ image: `${server.url}/a.png` }] }, "invalid_input", "downloads nothing"],
-    [{ prompt: "x", messages: [unanswered] }, "invalid_input", "c7"],
+    [{ prompt: "x", messages: [linked] }, "invalid_input", "content"],
     [{ prompt: "x", model: "q/small" }, "unknown_model", 'there is no provider "q"'],
     [{ prompt: "x", model: "p/" }, "unknown_model", "no model is named"],
   ];

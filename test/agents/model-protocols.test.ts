@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { lastText, mockModel } from "./mock-model.ts";
 import { modelEngine } from "./model-engine.ts";
+import { sse, wire } from "./model-wire.ts";
 
 const tools = [
   {
@@ -10,6 +11,35 @@ const tools = [
   },
   { name: "shout", input_schema: { type: "string" } },
 ];
+
+test("signed reasoning goes back to Anthropic as it came", async () => {
+  const block = (index, content_block, ...deltas) => [
+    { type: "content_block_start", index, content_block },
+    ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+    { type: "content_block_stop", index },
+  ];
+  const events = [
+    { type: "message_start", message: { usage: { input_tokens: 10, cache_read_input_tokens: 90 } } },
+    ...block(
+      0,
+      { type: "thinking", thinking: "" },
+      { type: "thinking_delta", thinking: "hm" },
+      { type: "signature_delta", signature: "sig" },
+    ),
+    ...block(1, { type: "text", text: "" }, { type: "text_delta", text: "yes" }),
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 5 } },
+    { type: "message_stop" },
+  ];
+  const server = await wire((response) => response.end(sse(...events)));
+  const { ask } = await modelEngine(server.options({ type: "anthropic" }, "claude-sonnet-4-5"));
+  const { output } = await ask("well?");
+  expect(output).toMatchObject({ text: "yes", usage: { tokens: 105, cached_tokens: 90, usd: 0.000132 } });
+  await ask({ prompt: "well?", messages: [output.message, { role: "user", content: "why?" }] });
+  expect(server.requests[1].body.messages[1].content).toEqual([
+    { type: "thinking", thinking: "hm", signature: "sig" },
+    { type: "text", text: "yes" },
+  ]);
+});
 
 describe.each([
   ["local/small", "/v1/chat/completions"],

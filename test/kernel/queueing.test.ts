@@ -1,5 +1,7 @@
+import { availableParallelism } from "node:os";
 import { expect, onTestFinished, test } from "vitest";
 import { createEngine, createManualClock } from "../../src/runtime/index.ts";
+import { createProject } from "../e2e/project.ts";
 
 const minute = 60_000;
 
@@ -40,4 +42,21 @@ test.each(["line", "outer"])("the timeout of %s stands still while a call queues
   expect((await after(minute - 1)).status).toBe("running");
   await after(1);
   expect((await event("step.failed")).payload.value).toMatchObject({ error: { code: "timeout" } });
+});
+
+test("a call that waits for a thread is queued until it has one", async () => {
+  const steps = Array.from({ length: Math.max(2, availableParallelism()) + 1 }, (_, n) => ({
+    id: `s${n}`,
+    tool: "sum",
+  }));
+  const { dir } = createProject({
+    "plugins/p.mjs": 'export default { name: "p", tools: { sum: { cpu: true, run: () => 1 } } };',
+    "workflows/w.json": { max_parallel: steps.length, steps },
+  });
+  const engine = await createEngine({ dir });
+  onTestFinished(() => engine.close());
+  const { id } = await engine.run("w");
+  const types: string[] = [];
+  for await (const { type, stepId } of engine.events(id)) if (stepId === steps.at(-1)!.id) types.push(type);
+  expect(types).toEqual(["step.started", "step.queued", "step.dequeued", "step.completed"]);
 });

@@ -1,10 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import path from "node:path";
-import type { FilePart, TextPart } from "ai";
+import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
 import type { ToolContext } from "regraft";
 import { codeOf, refusal } from "../_failure.ts";
 import { read } from "../_file-access.ts";
 import { confine } from "../_file-root.ts";
+
+export type Part = LanguageModelV3TextPart | LanguageModelV3FilePart;
 
 interface Loaded {
   readonly bytes: Buffer;
@@ -51,7 +53,7 @@ async function fromPath(name: string, ctx: ToolContext): Promise<Loaded> {
 export async function attach(
   { source, isImage, mediaType: given }: { source: string; isImage: boolean; mediaType: string | undefined },
   ctx: ToolContext,
-): Promise<FilePart | TextPart> {
+): Promise<Part> {
   const { bytes, filename, declared } = await (/^data:/i.test(source) ? fromDataUrl(source) : fromPath(source, ctx));
   const start = bytes.toString("latin1", 0, 12);
   const mediaType = given ?? signatures.find(([, pattern]) => pattern.test(start))?.[0] ?? declared;

@@ -1,4 +1,8 @@
-import type { AssistantModelMessage } from "ai";
+import type {
+  LanguageModelV3ReasoningPart,
+  LanguageModelV3TextPart,
+  LanguageModelV3ToolCallPart,
+} from "@ai-sdk/provider";
 import type { Json, JsonObject } from "regraft";
 
 export interface PartFields {
@@ -18,9 +22,11 @@ export interface ToolResult {
   readonly is_error?: boolean;
 }
 
+export type AnswerPart = LanguageModelV3TextPart | LanguageModelV3ReasoningPart | LanguageModelV3ToolCallPart;
+
 export type Message =
   | { readonly role: "user"; readonly content: Content }
-  | AssistantModelMessage
+  | { readonly role: "assistant"; readonly content: string | AnswerPart[] }
   | { readonly role: "tool"; readonly results: readonly ToolResult[] };
 
 export interface ToolDescription {
@@ -53,6 +59,13 @@ const content = {
   },
 };
 
+const answerPart = {
+  type: "object",
+  required: ["type"],
+  properties: { type: { enum: ["text", "reasoning", "tool-call"] }, text, toolCallId: text, toolName: text },
+  anyOf: [{ required: ["text"] }, { required: ["toolCallId", "toolName", "input"] }],
+};
+
 const result = {
   type: "object",
   required: ["id", "name"],
@@ -74,7 +87,7 @@ const message = {
     unlessOther("user", { required: ["content"], properties: { content } }),
     unlessOther("assistant", {
       required: ["content"],
-      properties: { content: { type: ["string", "array"], items: { type: "object" } } },
+      properties: { content: { type: ["string", "array"], items: answerPart } },
     }),
     unlessOther("tool", { required: ["results"], properties: { results: { type: "array", items: result } } }),
   ],

@@ -1,53 +1,64 @@
-import type { ToolContext } from "regraft";
 import { failure, refusal } from "../_failure.ts";
 import type { Target } from "./providers.ts";
 
+const lines = new WeakMap<AbortSignal, Line>();
+
+/** The `fetch` of a client that many calls share. It knows each call's line by its signal. */
+export const fetchOnLine: typeof fetch = async (url, init) => {
+  const line = init?.signal && lines.get(init.signal);
+  if (!line) throw new Error("the provider's client made a request that belongs to no call");
+  return line.fetch(url, init);
+};
+
 /** The connection of one call, which carries one request and is dropped if it falls silent. */
-export interface Line {
-  readonly fetch: typeof fetch;
+export class Line {
+  readonly #controller = new AbortController();
   /** Aborts with the call, or with a failure as its reason. */
-  readonly signal: AbortSignal;
-  /** Whether a request has been started. */
-  used(): boolean;
-  close(): void;
-}
+  readonly signal = this.#controller.signal;
+  readonly #target: Target;
+  readonly #call: AbortSignal;
+  readonly #follow = (): void => this.drop(this.#call.reason);
+  #watch: NodeJS.Timeout | undefined;
 
-export function openLine({ provider, label }: Target, ctx: ToolContext): Line {
-  const controller = new AbortController();
-  const follow = (): void => controller.abort(ctx.signal.reason);
-  ctx.signal.throwIfAborted();
-  ctx.signal.addEventListener("abort", follow);
-  let watch: NodeJS.Timeout | undefined;
-
-  function stalled(): void {
-    const message = `${label} sent nothing for ${provider.stallTimeout / 1000}s (stall_timeout)`;
-    controller.abort(failure("model_interrupted", message, { outcomeUnknown: true }));
+  constructor(target: Target, call: AbortSignal) {
+    call.throwIfAborted();
+    this.#target = target;
+    this.#call = call;
+    call.addEventListener("abort", this.#follow);
+    lines.set(this.signal, this);
   }
 
-  return {
-    signal: controller.signal,
-    used: () => watch !== undefined,
-    async fetch(url, init) {
-      if (watch) {
-        // Google's client sends the prompt again to go on with a long answer, which nothing has been reserved for.
-        controller.abort(refusal("model_truncated", `the answer is longer than ${label} gives in one request`));
-      }
-      watch ??= setTimeout(stalled, provider.stallTimeout);
-      // A redirect would take a key in `x-api-key` to another host.
-      const response = await fetch(url, { ...init, redirect: "manual", signal: controller.signal });
-      watch.refresh();
-      const heard = new TransformStream<Uint8Array, Uint8Array>({
-        transform(bytes, next) {
-          watch?.refresh();
-          next.enqueue(bytes);
-        },
-      });
-      return new Response(response.body?.pipeThrough(heard), response);
-    },
-    close() {
-      clearTimeout(watch);
-      ctx.signal.removeEventListener("abort", follow);
-      controller.abort();
-    },
-  };
+  /** Whether a request has been started. */
+  get used(): boolean {
+    return this.#watch !== undefined;
+  }
+
+  async fetch(...[url, init]: Parameters<typeof fetch>): Promise<Response> {
+    const { label, provider } = this.#target;
+    // Google's client sends the prompt again to go on with a long answer, which nothing has been reserved for.
+    if (this.used) this.drop(refusal("model_truncated", `the answer is longer than ${label} gives in one request`));
+    const watch = (this.#watch ??= setTimeout(() => {
+      const message = `${label} sent nothing for ${provider.stallTimeout / 1000}s (stall_timeout)`;
+      this.drop(failure("model_interrupted", message, { outcomeUnknown: true }));
+    }, provider.stallTimeout));
+    // A redirect would take a key in `x-api-key` to another host.
+    const response = await fetch(url, { ...init, redirect: "manual" });
+    watch.refresh();
+    const heard = new TransformStream<Uint8Array, Uint8Array>({
+      transform(bytes, next) {
+        watch.refresh();
+        next.enqueue(bytes);
+      },
+    });
+    return new Response(response.body?.pipeThrough(heard), response);
+  }
+
+  drop(reason: unknown): void {
+    this.#controller.abort(reason);
+  }
+
+  close(): void {
+    clearTimeout(this.#watch);
+    this.#call.removeEventListener("abort", this.#follow);
+  }
 }

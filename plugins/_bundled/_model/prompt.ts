@@ -1,19 +1,13 @@
-import type { FilePart, ModelMessage, TextPart, ToolResultPart } from "ai";
+import type { LanguageModelV3Prompt, LanguageModelV3ToolResultPart } from "@ai-sdk/provider";
 import type { ToolContext } from "regraft";
 import { tooLarge } from "../_content.ts";
 import { refusal } from "../_failure.ts";
-import { attach } from "./attachments.ts";
+import { attach, type Part } from "./attachments.ts";
 import type { Content, ModelInput, PartFields, ToolResult } from "./input.ts";
 import { type OfferedTools, wireName } from "./tools.ts";
 
 /** A conversation as the AI SDK takes it, with every file read. */
-export interface Prompt {
-  /** Empty if there is none. */
-  readonly system: string;
-  readonly messages: ModelMessage[];
-}
-
-type Part = TextPart | FilePart;
+export type Prompt = LanguageModelV3Prompt;
 
 async function partOf(given: string | PartFields, ctx: ToolContext): Promise<Part> {
   const { text, image, file, media_type: mediaType } = typeof given === "string" ? { text: given } : given;
@@ -39,7 +33,10 @@ function contentReader(ctx: ToolContext): (content: Content) => Promise<Part[]> 
   };
 }
 
-function resultOf({ id, output = null, is_error: isError }: ToolResult, toolName: string): ToolResultPart {
+function resultOf(
+  { id, output = null, is_error: isError }: ToolResult,
+  toolName: string,
+): LanguageModelV3ToolResultPart {
   const value = typeof output === "string" ? output : JSON.stringify(output);
   return { type: "tool-result", toolCallId: id, toolName, output: { type: isError ? "error-text" : "text", value } };
 }
@@ -53,7 +50,7 @@ function systemOf({ system = "", schema }: ModelInput): string {
 export async function readPrompt(input: ModelInput, tools: OfferedTools, ctx: ToolContext): Promise<Prompt> {
   const read = contentReader(ctx);
   const wireNames = new Map(Array.from(tools, ([wire, { name }]) => [name, wire]));
-  const messages: ModelMessage[] = [];
+  const messages: Prompt = [];
   if (input.prompt !== undefined) messages.push({ role: "user", content: await read(input.prompt) });
   for (const message of input.messages ?? []) {
     if (message.role === "user") {
@@ -63,9 +60,11 @@ export async function readPrompt(input: ModelInput, tools: OfferedTools, ctx: To
       messages.push({ role: "tool", content });
     } else if (message.content.length > 0) {
       // Anthropic refuses an empty answer when it is sent back.
-      messages.push(message);
+      const { role, content } = message;
+      messages.push({ role, content: typeof content === "string" ? [{ type: "text", text: content }] : content });
     }
   }
   if (messages.length === 0) throw refusal("invalid_input", "give prompt or messages");
-  return { system: systemOf(input), messages };
+  const system = systemOf(input);
+  return system === "" ? messages : [{ role: "system", content: system }, ...messages];
 }

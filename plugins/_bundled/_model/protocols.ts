@@ -1,10 +1,12 @@
-import type { LanguageModel } from "ai";
-import type { ToolContext } from "regraft";
+import type { LanguageModelV3 } from "@ai-sdk/provider";
+import { keyVariables, type ToolContext } from "regraft";
 import { codeOf, refusal } from "../_failure.ts";
+import { fetchOnLine } from "./line.ts";
 import type { Provider, Target } from "./providers.ts";
 
-/** Makes the AI SDK's model. It is never a string, which the SDK would send to its own gateway. */
-export type Client = (fetch: typeof globalThis.fetch) => Extract<LanguageModel, { specificationVersion: "v3" }>;
+/** Making a client builds its schemas, which take about 280 KiB. Model names may come from input, hence the bound. */
+const clients = new Map<string, Promise<LanguageModelV3>>();
+const mostClients = 100;
 
 /** Empty for a provider with no key. Left undefined, the SDK would take the vendor's key from the environment. */
 async function keyOf({ name, secrets }: Provider, ctx: ToolContext): Promise<string> {
@@ -18,29 +20,34 @@ async function keyOf({ name, secrets }: Provider, ctx: ToolContext): Promise<str
   }
   const [usual] = secrets;
   if (usual === undefined) return "";
-  const advice = `run "regraft secrets set ${usual}", or start Regraft with REGRAFT_SECRET_${usual} set`;
+  const variable = keyVariables.includes(usual) ? usual : `REGRAFT_SECRET_${usual}`;
+  const advice = `run "regraft secrets set ${usual}", or start Regraft with ${variable} set`;
   throw refusal("model_auth", `provider "${name}" has no key; ${advice}`);
 }
 
-export async function connect({ provider, id }: Target, ctx: ToolContext): Promise<Client> {
-  const settings = { baseURL: provider.baseUrl, apiKey: await keyOf(provider, ctx) };
+async function createClient({ provider, id }: Target, apiKey: string): Promise<LanguageModelV3> {
+  const settings = { baseURL: provider.baseUrl, apiKey, fetch: fetchOnLine };
   switch (provider.type) {
-    case "openai": {
-      const { createOpenAI } = await import("@ai-sdk/openai");
-      return (fetch) => createOpenAI({ ...settings, fetch }).responses(id);
-    }
-    case "anthropic": {
-      const { createAnthropic } = await import("@ai-sdk/anthropic");
-      return (fetch) => createAnthropic({ ...settings, fetch }).messages(id);
-    }
-    case "google": {
-      const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
-      return (fetch) => createGoogleGenerativeAI({ ...settings, fetch }).chat(id);
-    }
+    case "openai":
+      return (await import("@ai-sdk/openai")).createOpenAI(settings).responses(id);
+    case "anthropic":
+      return (await import("@ai-sdk/anthropic")).createAnthropic(settings).messages(id);
+    case "google":
+      return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings).chat(id);
     case "openai-compatible": {
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-      return (fetch) =>
-        createOpenAICompatible({ ...settings, fetch, name: "compatible", includeUsage: true }).chatModel(id);
+      // The client files a thought signature under its own name, and sends back only those under this one.
+      return createOpenAICompatible({ ...settings, name: "google", includeUsage: true }).chatModel(id);
     }
   }
+}
+
+/** The AI SDK's client for a model. The key is read for each call, so that it is masked there and a new one takes effect. */
+export async function connect(target: Target, ctx: ToolContext): Promise<LanguageModelV3> {
+  const apiKey = await keyOf(target.provider, ctx);
+  const name = JSON.stringify([target.label, apiKey]);
+  const client = clients.get(name) ?? createClient(target, apiKey);
+  if (clients.size >= mostClients) clients.clear();
+  clients.set(name, client);
+  return client;
 }

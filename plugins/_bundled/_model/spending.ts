@@ -1,5 +1,5 @@
+import type { LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { PriceOptions } from "@pydantic/genai-prices";
-import type { LanguageModelUsage } from "ai";
 import type { ModelPrice, Reservation, Usage } from "regraft";
 import type { Target } from "./providers.ts";
 
@@ -69,19 +69,19 @@ export function reservationFor(input: number, output: number, tariff: Tariff): R
 }
 
 /** Undefined if the provider did not say. No real prompt has 0 tokens. */
-export function costOf(usage: LanguageModelUsage, tariff: Tariff): Cost | undefined {
-  const { inputTokens: input = 0, outputTokens, inputTokenDetails, outputTokenDetails, raw } = usage;
-  if (input <= 0 || outputTokens === undefined) return undefined;
+export function costOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage, tariff: Tariff): Cost | undefined {
+  const input = inputTokens.total ?? 0;
+  if (input <= 0 || outputTokens.total === undefined) return undefined;
   // Some compatible servers count reasoning only in the total.
-  const output = Math.max(0, outputTokens, Number(raw?.["total_tokens"] ?? 0) - input);
+  const output = Math.max(0, outputTokens.total, (Number(raw?.["total_tokens"]) || 0) - input);
   const within = (part: number | undefined, whole: number): number => Math.max(0, Math.min(part ?? 0, whole));
-  const cached = within(inputTokenDetails.cacheReadTokens, input);
-  const reasoning = within(outputTokenDetails.reasoningTokens, output);
+  const cached = within(inputTokens.cacheRead, input);
+  const reasoning = within(outputTokens.reasoning, output);
   const counts = { input_tokens: input, output_tokens: output };
   const usd = tariff.dollars({
     ...counts,
     cache_read_tokens: cached,
-    cache_write_tokens: within(inputTokenDetails.cacheWriteTokens, input - cached),
+    cache_write_tokens: within(inputTokens.cacheWrite, input - cached),
     output_reasoning_tokens: reasoning,
   });
   return { tokens: input + output, usd, ...counts, cached_tokens: cached, reasoning_tokens: reasoning };

@@ -1,4 +1,3 @@
-import type { ModelMessage } from "ai";
 import type { Prompt } from "./prompt.ts";
 import type { Target } from "./providers.ts";
 import type { Tariff } from "./spending.ts";
@@ -18,13 +17,13 @@ function tokensIn(text: string): number {
   return bytes === text.length ? bytes : Math.max(bytes, Buffer.byteLength(text.normalize("NFKC")));
 }
 
-type Part = Exclude<ModelMessage["content"], string>[number];
+type Part = Exclude<Prompt[number]["content"], string>[number];
 
 /** An upper bound on what a provider can count as input. It needs no tokenizer, and is about four times too high for prose. */
 export function mostInputTokens(prompt: Prompt, tools: OfferedTools, { id }: Target, tariff: Tariff): number {
-  let tokens = perRequest + perPart + tokensIn(prompt.system);
+  let tokens = perRequest;
   if (tools.size > 0) tokens += forTools + tokensIn(JSON.stringify([...tools]));
-  for (const { content } of prompt.messages) {
+  for (const { content } of prompt) {
     const parts: readonly Part[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
     for (const part of parts) {
       tokens += perPart;
