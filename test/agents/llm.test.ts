@@ -163,6 +163,12 @@ test("a sub-agent takes a text prompt and nothing else", async () => {
   expect((await r.run()).output).toMatch(/^found\ninvalid_input: give the task as text/);
 });
 
+test("a sub-agent that declares an input gets the model's arguments", async () => {
+  const plugins = [{ name: "p", agents: { adder: { input: { type: "object" }, run: ({ a, b }) => a + b } } }];
+  const r = await agentRig(agent({ tools: ["adder"] }), calling({ name: "adder", input: { a: 1, b: 2 } }), { plugins });
+  expect((await r.run()).output).toBe("3");
+});
+
 test("an agent that calls itself is stopped at the depth limit", async () => {
   const options = { files: { "plugins/me.agent.yaml": "tools: [me]" }, limits: { workflowDepth: 3 } };
   const r = await agentRig(agent({}, { agent_type: "me" }), calling({ name: "me", input: { prompt: "go" } }), options);
