@@ -155,14 +155,14 @@ export interface Pipeline {
 export interface AgentCall {
   /** Asks an agent for JSON. An answer that does not fit `schema` fails with `invalid_output`. */
   <const Schema extends object>(
-    prompt: Json,
+    prompt: Json | object,
     options: AgentOptions & {
       /** A JSON Schema, or a Standard Schema such as Zod's. The type of `data` is inferred from it. */
       readonly schema: Schema;
     },
   ): Promise<AgentResult<DataOf<Schema>>>;
   /** Asks an agent. Give `Output` for one that answers with something other than text. */
-  <Output = string>(prompt: Json, options?: AgentOptions): Promise<AgentResult<null, Output>>;
+  <Output = string>(prompt: Json | object, options?: AgentOptions): Promise<AgentResult<null, Output>>;
 }
 
 /**
