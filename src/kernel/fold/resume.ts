@@ -84,10 +84,14 @@ function shelveCalls(run: Run, owner: Node, calls: Calls, how: Resumption): void
   const nodes = [...calls.byKey.values()].map((place) => place.value);
   const cause = owner.inner?.closing?.fault ?? owner.trouble?.fault;
   const lastMade = nodes.reduce((tick, node) => Math.max(tick, node.call?.madeTick ?? 0), 0);
+  // A function that was cancelled with no call in progress never got as far as dealing with its last failures.
+  const cutOff = nodes.every(({ status, call }) => status !== "cancelled" || call?.shelved);
+  const counts = (code: string | undefined): boolean =>
+    cause !== undefined || code === "budget_exceeded" || (cutOff && code !== "outcome_unknown");
   let changesFrom = how.latest ? -1 : Infinity;
   for (const { call, status, trouble } of nodes) {
     if (!call || call.shelved) continue;
-    const fault = status === "failed" && cause ? trouble?.fault : undefined;
+    const fault = status === "failed" && counts(trouble?.fault?.code) ? trouble?.fault : undefined;
     const fatal =
       fault &&
       (call.endedTick > lastMade || fault.code === "budget_exceeded" || cause?.message.includes(fault.message));
