@@ -57,9 +57,9 @@ test("research falls back for one page, stops at its budget, and goes on from th
 
 test("fix-tests loops in a worktree until the tests pass, and leaves the checkout as it was", async () => {
   const [broken, wrong, right] = ["-", "*", "+"].map((sign) => `export const sum = (a, b) => a ${sign} b;`);
-  const model = await mockModel(({ messages }) => {
-    if (messages.at(-1)?.role === "tool") return "Changed the operator.";
-    const { tried } = JSON.parse(String(messages.at(-1)?.content));
+  const model = await mockModel((request) => {
+    if (request.messages.at(-1)?.role === "tool") return "Changed the operator.";
+    const { tried } = JSON.parse(lastText(request));
     return { calls: [{ name: "file", input: { write: "sum.mjs", content: tried.length === 0 ? wrong : right } }] };
   });
   const project = examples(model, "workflows/fix-tests.ts", "plugins/fixer.ts", "plugins/coder.agent.yaml");
