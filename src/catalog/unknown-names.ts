@@ -79,9 +79,11 @@ function usesOf({ id: step, target: { kind, name }, gates, recovery }: Step): Us
     if (notify) uses.push({ kinds: ["tool"], name: notify.target.name, step, field: "interrupt" });
   }
   if (recovery?.handler) uses.push({ kinds: ["recovery"], name: recovery.handler, step, field: "recovery_policy" });
-  const { tool, agent_type: agent } = recovery?.replacement ?? {};
-  if (typeof tool === "string") uses.push({ kinds: ["tool"], name: tool, step, field: "recovery_policy" });
-  if (typeof agent === "string") uses.push({ kinds: ["agent"], name: agent, step, field: "recovery_policy" });
+  for (const replacement of recovery?.replacements ?? []) {
+    const { tool, agent_type: agent } = replacement.with;
+    if (typeof tool === "string") uses.push({ kinds: ["tool"], name: tool, step, field: "recovery_policy" });
+    if (typeof agent === "string") uses.push({ kinds: ["agent"], name: agent, step, field: "recovery_policy" });
+  }
   return uses;
 }
 

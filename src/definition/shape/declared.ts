@@ -1,6 +1,6 @@
 import { quoted } from "../findings.ts";
 import { dictionary, list, oneOrMany, orBlank, record } from "./collections.ts";
-import { filledText, number, text } from "./scalars.ts";
+import { choice, filledText, number, text } from "./scalars.ts";
 import { readPart, refuse, type Shape } from "./shape.ts";
 import { approve, jsonSchema } from "./step.ts";
 
@@ -25,6 +25,8 @@ export const profileFile = record(
     model_attempts: number("integer", 1),
     schema: jsonSchema,
     cwd: filledText,
+    isolation: choice("worktree"),
+    cleanup_policy: choice("preserve", "destroy_on_success", "destroy_on_completion"),
   },
   { refused: { name: namedByFile } },
 );
