@@ -3,6 +3,7 @@ import type { Event } from "../gen/regraft/v1/event_pb.ts";
 import type { Actor } from "../model/actor.ts";
 import type { GraphNodeView } from "../model/calls.ts";
 import type { Json, JsonObject } from "../model/json.ts";
+import type { TraceContext } from "../model/trace-context.ts";
 import type {
   InterruptFilter,
   InterruptView,
@@ -73,6 +74,8 @@ export interface StartRequest {
   readonly idempotencyKey?: string | undefined;
   readonly budget?: Budget | undefined;
   readonly wait?: boolean | undefined;
+  /** The caller's place in a trace, which the run keeps. */
+  readonly trace?: TraceContext | undefined;
 }
 
 export interface Slice {
