@@ -1,7 +1,12 @@
 // Builds dist/. With arguments, builds only the entry points whose path contains one of them.
 import fs from "node:fs";
 import path from "node:path";
-import { build } from "esbuild";
+
+// For `npm install --global GIT_URL`, npm runs this in a clone whose dependencies it has put somewhere else.
+const { build } = await import("esbuild").catch((cause) => {
+  const fix = "in a clone, run `npm ci`; from a git URL, run `npm pack URL` and install the .tgz that it makes";
+  throw new Error(`Regraft cannot be built without its dependencies: ${fix}`, { cause });
+});
 
 const filters = process.argv.slice(2);
 const wanted = (file) => filters.length === 0 || filters.some((filter) => file.includes(filter));

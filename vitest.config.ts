@@ -1,7 +1,11 @@
 import { defineConfig } from "vitest/config";
 
 /** Suites that need more than Node. Each has a script of its own, and `.ci/run` installs what it needs. */
-const apart = { docs: "test/docs/walk-through.test.ts" };
+const apart = {
+  install: "test/install/*.test.ts",
+  systemd: "test/systemd/*.test.ts",
+  docs: "test/docs/walk-through.test.ts",
+};
 
 export default defineConfig({
   test: {

@@ -3,11 +3,11 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, ClientError, createClient } from "../client/index.ts";
+import { type Client, ClientError, type ClientOptions, createClient } from "../client/index.ts";
 import { messageOf } from "../model/errors.ts";
 import { dataFolder } from "../store/data-folder.ts";
 import { codeOf, exit, ExitError, usageError } from "./exit.ts";
-import { isProject, projectAround } from "./files.ts";
+import { isProject, projectAround, unreadable } from "./files.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** A way to the handlers: in a daemon, in another command that holds the folder, or in this process. */
@@ -34,8 +34,9 @@ export function isUnavailable(error: unknown): error is ClientError {
   return error instanceof ClientError && error.status === "unavailable";
 }
 
-async function dial(address: string, token?: string): Promise<Link> {
-  const client = createClient({ address, token });
+async function dial(options: ClientOptions): Promise<Link> {
+  const { address } = options;
+  const client = createClient(options);
   try {
     const { daemon, pid } = await client.admin.getStatus({}, { signal: AbortSignal.timeout(startPatience) });
     return { client, daemon, local: false, pid, close: async () => client.close() };
@@ -46,12 +47,13 @@ async function dial(address: string, token?: string): Promise<Link> {
   }
 }
 
-async function dialSocket(dir: string): Promise<Link | undefined> {
+/** Gives nothing if no process serves the folder. */
+export async function dialSocket(dir: string): Promise<Link | undefined> {
   const { socket } = dataFolder(dir);
   const probe = net.connect(socket);
   try {
     await once(probe, "connect");
-    return await dial(`unix:${socket}`);
+    return await dial({ address: `unix:${socket}` });
   } catch (error) {
     if (isUnavailable(error) || /^(ENOENT|ENOTDIR|ECONNREFUSED|ECONNRESET|EAGAIN)$/.test(codeOf(error)))
       return undefined;
@@ -66,7 +68,13 @@ async function dialSocket(dir: string): Promise<Link | undefined> {
 }
 
 async function takeFolder({ dir, io }: Invocation): Promise<Link> {
-  const isNew = !fs.existsSync(path.join(dir, ".regraft"));
+  const data = fs.statSync(dataFolder(dir).root, { throwIfNoEntry: false });
+  // Under sudo, the steps would run as root and leave files that the service cannot open.
+  if (data && data.uid !== process.geteuid?.()) {
+    const fix = `start its service, or run this command as that user: sudo -u '#${data.uid}' regraft …`;
+    throw new ExitError(exit.failed, `no daemon answers for ${dir}, whose data belongs to another user\n  ${fix}`);
+  }
+  const isNew = !data;
   const around = isNew && !isProject(dir) ? projectAround(dir) : undefined;
   if (around) throw usageError(`${dir} is inside the project ${around}; run the command there, or give it as --dir`);
   const { openLocal } = await import("../daemon/index.ts");
@@ -109,12 +117,14 @@ async function linkToFolder(invocation: Invocation, lost: Link | undefined): Pro
   }
 }
 
-async function linkToServer(server: string, { io }: Invocation, lost: Link | undefined): Promise<Link> {
+async function linkToServer(server: string, { io, tls, tlsCa }: Invocation, lost: Link | undefined): Promise<Link> {
   const token = io.env.REGRAFT_TOKEN?.trim() || undefined;
+  const ca =
+    tlsCa && (await fs.promises.readFile(tlsCa).catch((error: unknown) => Promise.reject(unreadable(tlsCa, error))));
   const deadline = lost ? Date.now() + restartPatience : 0;
   for (; ; await sleep(pollInterval * 4, undefined, { signal: io.stopping })) {
     try {
-      return await dial(server, token);
+      return await dial({ address: server, token, tls, ca });
     } catch (error) {
       if (codeOf(error) === "invalid_argument") throw usageError(`--server: ${messageOf(error)}`);
       if (token === undefined && codeOf(error) === "unauthenticated") {

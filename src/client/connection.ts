@@ -3,14 +3,13 @@ import type { DescMethod, Message, MessageInitShape, DescMessage } from "@bufbui
 import grpc from "@grpc/grpc-js";
 import { checkRequest } from "./check-request.ts";
 import { ClientError, toClientError } from "./client-error.ts";
+import { secure, type Security, usesTls } from "./security.ts";
 
-export interface ClientOptions {
+export interface ClientOptions extends Security {
   /** `host:port`, or `unix:` and the path of the daemon's socket. */
   readonly address: string;
   /** Needed on TCP, and not on the socket. */
   readonly token?: string | undefined;
-  /** Connect with TLS, as to a proxy in front of the daemon. */
-  readonly tls?: boolean | undefined;
 }
 
 export interface CallOptions {
@@ -62,14 +61,15 @@ function credentialsOf(token: string): grpc.Metadata {
 }
 
 /** One gRPC channel, which connects at the first call and again after a loss. */
-export function createConnection({ address, token = "", tls = false }: ClientOptions): Connection {
+export function createConnection({ address, token = "", ...security }: ClientOptions): Connection {
   if (!/^unix:.|^[^/\s]+:\d+$/.test(address)) {
     const message = `"${address}" is no address; write host:port, such as 127.0.0.1:7420, or unix:/path`;
     throw new ClientError(message, { status: "invalid_argument" });
   }
   const metadata = credentialsOf(token.trim());
-  const security = tls ? grpc.credentials.createSsl() : grpc.credentials.createInsecure();
-  const client = new grpc.Client(address, security, channelOptions);
+  const { credentials, options } = secure(address, security);
+  const client = new grpc.Client(address, credentials, { ...channelOptions, ...options });
+  const peer = { address, tls: usesTls(security) };
   const open = new Set<{ cancel(): void }>();
   let closed = false;
   const isReady = (): boolean => client.getChannel().getConnectivityState(false) === grpc.connectivityState.READY;
@@ -93,8 +93,8 @@ export function createConnection({ address, token = "", tls = false }: ClientOpt
       open.delete(call);
       signal?.removeEventListener("abort", cancel);
       if (end === null || end.code === grpc.status.OK) return undefined;
-      if (silent) return toClientError({ ...end, code: grpc.status.UNAVAILABLE, details: "timed out" }, address);
-      return toClientError(end, address);
+      if (silent) return toClientError({ ...end, code: grpc.status.UNAVAILABLE, details: "timed out" }, peer);
+      return toClientError(end, peer);
     };
   }
 

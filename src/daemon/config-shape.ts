@@ -1,6 +1,6 @@
 import { dictionary, orBlank, record } from "../definition/shape/collections.ts";
 import { modelFields } from "../definition/shape/models.ts";
-import { choice, duration, flag, number } from "../definition/shape/scalars.ts";
+import { choice, duration, filledText, flag, number } from "../definition/shape/scalars.ts";
 import { type Infer, mismatch, refuse, type Shape } from "../definition/shape/shape.ts";
 import { budget } from "../definition/shape/step.ts";
 import { parseAddress } from "./address.ts";
@@ -56,7 +56,15 @@ const logLevel = choice("debug", "info", "warn", "error", "silent");
 export type LogLevel = Infer<typeof logLevel>;
 
 /** The settings that a flag or a variable can give too. */
-export const overridable = { grpc: address, http: address, insecure: flag, log_level: logLevel, stop_grace: duration };
+export const overridable = {
+  grpc: address,
+  http: address,
+  insecure: flag,
+  log_level: logLevel,
+  stop_grace: duration,
+  tls_cert: orBlank(filledText),
+  tls_key: orBlank(filledText),
+};
 
 export const configFile = record({
   ...overridable,

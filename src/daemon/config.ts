@@ -10,12 +10,16 @@ import { defaultLimits, type Limits } from "../model/limits.ts";
 import type { Budget } from "../model/workflow.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { configFile, type LogLevel, overridable, type Settings } from "./config-shape.ts";
+import type { TlsFiles } from "./tls.ts";
 
 export interface Config {
   readonly dir: string;
   readonly grpc: Address;
   readonly http: Address;
   readonly insecure: boolean;
+  readonly tls: TlsFiles | undefined;
+  /** What the rest was made from. */
+  readonly settings: Settings;
   readonly logLevel: LogLevel;
   /** Milliseconds. */
   readonly stopGrace: number;
@@ -31,7 +35,12 @@ export interface Flags {
   readonly http?: string | undefined;
   readonly insecure?: boolean | undefined;
   readonly logLevel?: string | undefined;
+  readonly tlsCert?: string | undefined;
+  readonly tlsKey?: string | undefined;
 }
+
+/** The milliseconds that a stop may take after `stop_grace`: for aborted attempts, teardowns and the last replies. */
+export const stopMargin = 20_000;
 
 const file = "regraft.yaml";
 
@@ -85,6 +94,17 @@ function readVariables(env: NodeJS.ProcessEnv): Settings {
   return readOverrides(values, nameOf);
 }
 
+/** A path in the file starts from the project folder, and one in a flag or a variable from the current folder. */
+function readTlsFiles(dir: string, settings: Settings, overrides: Settings): TlsFiles | undefined {
+  const [cert, key] = (["tls_cert", "tls_key"] as const).map(
+    (name) => settings[name] && path.resolve(overrides[name] ? "." : dir, settings[name]),
+  );
+  if (cert && key) return { cert, key };
+  if (!cert && !key) return undefined;
+  const [given, missing] = cert ? ["tls_cert", "tls_key"] : ["tls_key", "tls_cert"];
+  throw refusal("", `${given} is set without ${missing}`, "set both, or neither");
+}
+
 /** Flags come first, then variables, then `regraft.yaml`. Throws `invalid_config`. */
 export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv): Config {
   const dir = path.resolve(flags.dir);
@@ -93,18 +113,22 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv): Config {
     http: flags.http,
     insecure: flags.insecure || undefined,
     log_level: flags.logLevel,
+    tls_cert: flags.tlsCert,
+    tls_key: flags.tlsKey,
   };
-  const settings = {
-    ...readFile(dir),
+  const overrides = {
     ...readVariables(env),
     ...readOverrides(flagged, (key) => `--${key.replaceAll("_", "-")}`),
   };
+  const settings = { ...readFile(dir), ...overrides };
   const { limits = {} } = settings;
   return {
     dir,
     grpc: parseAddress(settings.grpc ?? "") ?? { host: "127.0.0.1", port: 7420 },
     http: parseAddress(settings.http ?? "") ?? { host: "127.0.0.1", port: 7421 },
     insecure: settings.insecure ?? false,
+    tls: readTlsFiles(dir, settings, overrides),
+    settings,
     logLevel: settings.log_level ?? "info",
     stopGrace: parseDuration(settings.stop_grace ?? "") ?? 30_000,
     pluginConfig: settings.plugins ?? {},

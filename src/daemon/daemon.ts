@@ -1,13 +1,16 @@
+import { Server as TlsServer } from "node:tls";
 import { createGrpcServer } from "../api/grpc/server.ts";
 import { createHttpServer } from "../api/http/server.ts";
 import type { Clock } from "../model/clock.ts";
 import { RegraftError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import { dataFolder } from "../store/data-folder.ts";
-import { formatAddress, isLoopback } from "./address.ts";
+import { formatAddress } from "./address.ts";
 import type { Config } from "./config.ts";
+import { checkExposure } from "./exposure.ts";
 import { listenOnPort } from "./listeners.ts";
 import { openProject } from "./project.ts";
+import { type Certificate, dateTrouble, loadCertificate } from "./tls.ts";
 
 /** A daemon that is taking work. */
 export interface Daemon {
@@ -15,21 +18,19 @@ export interface Daemon {
   readonly grpc: string;
   readonly http: string;
   readonly socket: string;
+  /** Takes up the settings that can change while it runs or, if it throws `invalid_config`, none of them. */
+  reload(config: Config): void;
   rescan(): Promise<void>;
   stop(): Promise<void>;
 }
 
-function checkExposure(config: Config, logger: Logger): void {
-  for (const key of ["grpc", "http"] as const) {
-    if (isLoopback(config[key])) continue;
-    const risk = `${key} is set to ${formatAddress(config[key])}, beyond loopback, where tokens would travel as plain text`;
-    if (config.insecure) logger.warn({}, risk);
-    else
-      throw new RegraftError(
-        "invalid_config",
-        `${risk}\n  use 127.0.0.1, or put a TLS proxy in front and pass --insecure`,
-      );
-  }
+/** One that is out of date is still served: refusing it would stop the runs too. */
+function certificateOf({ tls }: Config, logger: Logger): Certificate["pem"] | undefined {
+  if (!tls) return undefined;
+  const certificate = loadCertificate(tls);
+  const trouble = dateTrouble(certificate, Date.now());
+  if (trouble) logger[trouble.invalid ? "error" : "warn"]({ file: tls.cert }, trouble.message);
+  return certificate.pem;
 }
 
 /** Asks whoever holds the folder who they are. One that does not answer is starting or stopping. */
@@ -48,17 +49,20 @@ async function explainLock(error: unknown, dir: string): Promise<never> {
 
 /** Nothing left unfinished is taken up until every address is bound, so a start that fails has run no step. */
 export async function startDaemon(config: Config, logger: Logger, clock?: Clock): Promise<Daemon> {
-  checkExposure(config, logger);
+  for (const risk of checkExposure(config)) logger.warn({}, risk);
+  const tls = certificateOf(config, logger);
+  let { stopGrace } = config;
   let httpAddress = config.http;
   const project = await openProject({ config, logger, clock, daemon: true, httpAddress: () => httpAddress }).catch(
     (error: unknown) => explainLock(error, config.dir),
   );
   const { api, listeners, socket } = project;
   try {
-    const http = await listenOnPort(createHttpServer(api), "http", config.http, logger);
+    const servers = { http: createHttpServer(api, tls), grpc: createGrpcServer(api, { trusted: false, tls }) };
+    const http = await listenOnPort(servers.http, "http", config.http, logger);
     listeners.push(http);
     httpAddress = http.address;
-    const grpc = await listenOnPort(createGrpcServer(api, { trusted: false }), "grpc", config.grpc, logger);
+    const grpc = await listenOnPort(servers.grpc, "grpc", config.grpc, logger);
     listeners.push(grpc);
     await api.runtime.engine.recover();
     for (const listener of listeners) listener.setServing(true);
@@ -66,8 +70,17 @@ export async function startDaemon(config: Config, logger: Logger, clock?: Clock)
       grpc: formatAddress(grpc.address),
       http: formatAddress(http.address),
       socket,
+      reload(next) {
+        checkExposure(next);
+        const renewed = certificateOf(next, logger);
+        for (const { server } of Object.values(servers)) {
+          if (renewed && server instanceof TlsServer) server.setSecureContext(renewed);
+        }
+        api.runtime.configurePlugins(next.pluginConfig);
+        ({ stopGrace } = next);
+      },
       rescan: () => api.runtime.catalog.rescan(),
-      stop: () => project.close(config.stopGrace),
+      stop: () => project.close(stopGrace),
     };
   } catch (error) {
     await project.close(0);

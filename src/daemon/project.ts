@@ -35,7 +35,7 @@ export interface ProjectOptions {
 export async function openProject({ config, logger, daemon, httpAddress, clock }: ProjectOptions): Promise<Project> {
   const { dir, limits, pluginConfig, defaultBudget } = config;
   const interruptUrl = (id: string): string =>
-    `http://${formatAddress(httpAddress())}${interruptsPath}${encodeURIComponent(id)}`;
+    `${config.tls ? "https" : "http"}://${formatAddress(httpAddress())}${interruptsPath}${encodeURIComponent(id)}`;
   const runtime = await openRuntime({
     dir,
     watch: daemon,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { openCatalog } from "../catalog/open.ts";
 import { type EngineParts, openEngine } from "../engine/open.ts";
 import { createHost } from "../host/create-host.ts";
@@ -15,7 +16,9 @@ export interface Assembly extends Omit<EngineParts, "catalog" | "host"> {
 
 /** Wires a host, a catalog and an engine to a store. Closing the result leaves the store open. */
 export async function assemble(parts: Assembly): Promise<Runtime> {
-  const { dir, watch, modules = [], cacheDir, pluginConfig = {}, store, vault, clock, limits, logger } = parts;
+  const { dir, watch, modules = [], cacheDir, store, vault, clock, limits, logger } = parts;
+  // The host reads this whenever it sets a plugin up.
+  const pluginConfig = { ...parts.pluginConfig };
   const host = createHost({
     cacheDir,
     pluginConfig,
@@ -46,7 +49,24 @@ export async function assemble(parts: Assembly): Promise<Runtime> {
     });
     closers.push(() => catalog.close());
     const engine = await openEngine({ ...parts, catalog, host });
-    return { engine, catalog, store, vault, clock, limits, close: (grace) => engine.stop(grace).finally(closeAll) };
+    const configurePlugins: Runtime["configurePlugins"] = (next) => {
+      for (const name of Object.keys({ ...pluginConfig, ...next })) {
+        if (isDeepStrictEqual(pluginConfig[name] ?? null, next[name] ?? null)) continue;
+        pluginConfig[name] = next[name] ?? null;
+        const plugin = catalog.plugins().find((entry) => entry.name === name);
+        if (plugin) host.retire(plugin.code);
+      }
+    };
+    return {
+      engine,
+      catalog,
+      store,
+      vault,
+      clock,
+      limits,
+      configurePlugins,
+      close: (grace) => engine.stop(grace).finally(closeAll),
+    };
   } catch (error) {
     await closeAll();
     throw error;

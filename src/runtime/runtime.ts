@@ -32,6 +32,8 @@ export interface Runtime {
   readonly vault: Vault;
   readonly clock: Clock;
   readonly limits: Limits;
+  /** A plugin whose settings differ is set up again for its next call. Calls that are executing keep the old ones. */
+  configurePlugins(pluginConfig: Readonly<Record<string, Json>>): void;
   /** Stops the engine, giving executing attempts `grace` milliseconds, and lets go of the folder. */
   close(grace: number): Promise<void>;
 }

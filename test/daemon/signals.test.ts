@@ -63,7 +63,7 @@ test("a second daemon names the first, SIGHUP rescans, and kill -9 leaves nothin
     expect.stringContaining(`a daemon (pid ${daemon.child.pid}) is already running`),
   ]);
   daemon.child.kill("SIGHUP");
-  await daemon.prints(/"msg":"rescanned"/);
+  await daemon.prints(/"msg":"reloaded"/);
   await daemon.kill();
   expect((await project.serve()).token).toBe(daemon.token);
 });

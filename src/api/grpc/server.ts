@@ -1,4 +1,5 @@
 import net from "node:net";
+import { createServer as createTlsServer, type SecureContextOptions } from "node:tls";
 import grpc from "@grpc/grpc-js";
 import { ownerGrant } from "../access/grant.ts";
 import { authorize } from "../access/needs.ts";
@@ -38,8 +39,13 @@ function guard(api: Api, identify: Identify): grpc.ServerInterceptor {
     });
 }
 
-/** With `trusted`, every caller is the owner: that is for the socket, which the file system guards. */
-export function createGrpcServer(api: Api, { trusted }: { trusted: boolean }): GrpcServer {
+interface GrpcOptions {
+  /** Every caller is the owner: that is for the socket, which the file system guards. */
+  readonly trusted: boolean;
+  readonly tls?: SecureContextOptions | undefined;
+}
+
+export function createGrpcServer(api: Api, { trusted, tls }: GrpcOptions): GrpcServer {
   const identify: Identify = trusted
     ? () => ownerGrant
     : (metadata) => api.tokens.authenticate(metadata.get("authorization")[0]?.toString());
@@ -55,8 +61,11 @@ export function createGrpcServer(api: Api, { trusted }: { trusted: boolean }): G
   const setServing = addStandardServices(server, [...new Set(api.endpoints.map(({ method }) => method.parent))]);
   // The daemon binds the address itself, which gives it the system's own errors and a hold on each connection.
   const injector = server.createConnectionInjector(grpc.ServerCredentials.createInsecure());
+  const accept = (socket: net.Socket): void => injector.injectConnection(socket);
   return {
-    server: net.createServer({ noDelay: true }, (socket) => injector.injectConnection(socket)),
+    server: tls
+      ? createTlsServer({ ...tls, noDelay: true, ALPNProtocols: ["h2"] }, accept)
+      : net.createServer({ noDelay: true }, accept),
     setServing,
     drain: () => injector.destroy(),
   };

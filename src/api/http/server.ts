@@ -1,4 +1,6 @@
 import http from "node:http";
+import https from "node:https";
+import type { SecureContextOptions } from "node:tls";
 import { authorize, needOf } from "../access/needs.ts";
 import type { Api } from "../api.ts";
 import { invalid } from "../fields.ts";
@@ -31,7 +33,7 @@ function refuseMethod(exchange: Exchange, allowed: string): void {
   sendError(exchange, 405, "method_not_allowed", `this path takes ${allowed}, not ${exchange.request.method}`);
 }
 
-export function createHttpServer(api: Api): HttpServer {
+export function createHttpServer(api: Api, tls?: SecureContextOptions): HttpServer {
   const endpoints = new Map(api.endpoints.map((endpoint) => [endpoint.path, endpoint]));
   const routes = Object.entries(scriptRoutes(api)).map(([name, handle]) => {
     const [method = "", template = ""] = name.split(" ");
@@ -80,7 +82,9 @@ export function createHttpServer(api: Api): HttpServer {
     });
   }
 
+  const options = { keepAlive: true, keepAliveTimeout: 65_000 };
+  const server = tls ? https.createServer({ ...options, ...tls }, serve) : http.createServer(options, serve);
   // With a listener here, a client that asks before it sends a body is told to go on only once its token has passed.
-  const server = http.createServer({ keepAlive: true, keepAliveTimeout: 65_000 }, serve).on("checkContinue", serve);
+  server.on("checkContinue", serve);
   return { server, setServing: (now) => void (serving = now), drain: () => server.closeIdleConnections() };
 }

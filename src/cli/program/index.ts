@@ -22,6 +22,8 @@ export async function runProgram(args: readonly string[], io: Io): Promise<numbe
     .version(installedVersion())
     .option("--dir <folder>", "the project folder (default: REGRAFT_DIR, or the current one)")
     .option("--server <host:port>", "a daemon's gRPC address, with its token in REGRAFT_TOKEN")
+    .option("--tls", "use TLS for --server")
+    .option("--tls-ca <file>", "use TLS for --server, and trust this authority (default: REGRAFT_TLS_CA)")
     .option("--json", "print the API's JSON on stdout, and nothing else")
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: (text) => void io.print(text), writeErr: (text) => io.note(text.trimEnd()) })

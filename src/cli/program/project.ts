@@ -24,6 +24,8 @@ export function addProjectCommands(program: Command, { direct }: Actions): void 
     .description("run the daemon")
     .option("--grpc <host:port>", "where gRPC listens (default: 127.0.0.1:7420); port 0 picks a free one")
     .option("--http <host:port>", "where HTTP listens (default: 127.0.0.1:7421)")
+    .option("--tls-cert <file>", "serve both ports with TLS, with this PEM certificate chain")
+    .option("--tls-key <file>", "the certificate's private key")
     .option("--insecure", "allow an address beyond loopback, for use behind a proxy that does TLS")
     .option("--log-level <level>", "debug, info, warn or error (default: info)")
     .action(direct(async () => (await import("../commands/serve.ts")).serve));

@@ -32,9 +32,16 @@ export function createExecutor(module: UserModule, options: ExecutorOptions): Ex
   const plugin = module.kind === "plugin" ? module : undefined;
   const executions = new Map<number, Execution>();
   let ready: Promise<void> | undefined;
+  let config: Json | undefined;
+
+  /** A plugin in the daemon outlives a reload, so it is set up again when its settings have been replaced. */
+  function whenReady(): Promise<void> {
+    const current = Object.hasOwn(pluginConfig, module.name) ? pluginConfig[module.name] : undefined;
+    if (current !== config) [config, ready] = [current, undefined];
+    return (ready ??= setUp());
+  }
 
   async function setUp(): Promise<void> {
-    const config = Object.hasOwn(pluginConfig, module.name) ? pluginConfig[module.name] : undefined;
     try {
       await Promise.resolve(structuredClone(config ?? {})).then(plugin?.setup);
     } catch (cause) {
@@ -72,7 +79,7 @@ export function createExecutor(module: UserModule, options: ExecutorOptions): Ex
   function begin(execution: Execution, task: () => Promise<Outcome>): void {
     executions.set(execution.id, execution);
     // Started outside the trace, since what `setup` leaves running belongs to no one call.
-    const setup = (ready ??= setUp());
+    const setup = whenReady();
     const blame = (error: unknown): boolean => {
       if (execution.over) return false;
       const outcome = failure(error, execution);

@@ -82,7 +82,11 @@ export function createProcessPool(setting: RunnerSetting): ProcessPool {
         else inspecting--;
       }
     },
-    retire: (code) => shared.get(code)?.retire(),
+    retire(code) {
+      shared.get(code)?.retire();
+      // One that went on taking calls might never be idle, and would keep the settings that it started with.
+      shared.delete(code);
+    },
     async close() {
       closed = true;
       clearInterval(sweeper);
