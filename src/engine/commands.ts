@@ -5,7 +5,7 @@ import { runView } from "../kernel/views.ts";
 import { may } from "../model/actor.ts";
 import { RegraftError } from "../model/errors.ts";
 import { hasEnded } from "../model/views.ts";
-import type { Store } from "../store/store.ts";
+import type { RunHead, Store } from "../store/store.ts";
 import type { Driver } from "./driver.ts";
 import type { Engine } from "./engine.ts";
 import { aboutInterrupt, viewOfInterrupt } from "./reads.ts";
@@ -21,7 +21,20 @@ interface Dependencies {
 
 type Commands = Pick<Engine, "cancel" | "pause" | "resume" | "signal" | "mutate" | "answer" | "delete">;
 
-export function createCommands({ store, catalog, driver, subscribers }: Dependencies): Commands {
+/** Removes ended runs, and gives their ids. One that has been resumed, on disk or so far only in memory, stays. */
+export async function removeRuns(
+  { store, driver, subscribers }: Dependencies,
+  runs: readonly RunHead[],
+): Promise<string[]> {
+  const unused = runs.filter(({ runId }) => !driver.carries(runId));
+  const removed = unused.length > 0 ? await store.deleteRuns(unused) : [];
+  for (const runId of removed) subscribers.committed(runId);
+  return removed;
+}
+
+export function createCommands(dependencies: Dependencies): Commands {
+  const { store, catalog, driver } = dependencies;
+
   /** Gives what `see` makes of the run just after the command, once that is on disk. */
   async function send<T>(runId: string, command: Command, see: (run: Run, versionBefore: number) => T): Promise<T> {
     let resident = driver.residents.get(runId);
@@ -71,13 +84,10 @@ export function createCommands({ store, catalog, driver, subscribers }: Dependen
     async delete(runId) {
       const row = await store.run(runId);
       if (!row) throw unknownRun(runId);
-      const resident = driver.residents.get(runId);
-      const goesOn = !hasEnded(row.status) || (resident !== undefined && !resident.run.ended);
-      if (goesOn || !(await store.deleteRun(runId, row.seq))) {
-        if (!(await store.run(runId))) throw unknownRun(runId);
-        throw new RegraftError("wrong_state", `run ${runId} has not ended; cancel it first`);
-      }
-      subscribers.committed(runId);
+      const removed = hasEnded(row.status) ? await removeRuns(dependencies, [{ runId, seq: row.seq }]) : [];
+      if (removed.length > 0) return;
+      if (!(await store.run(runId))) throw unknownRun(runId);
+      throw new RegraftError("wrong_state", `run ${runId} has not ended; cancel it first`);
     },
   };
 }

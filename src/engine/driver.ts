@@ -102,6 +102,12 @@ export class Driver {
     return resident;
   }
 
+  /** Whether a run is going on here, or is being read in order to. The store's row may not show that yet. */
+  carries(runId: string): boolean {
+    const resident = this.residents.get(runId);
+    return resident ? !resident.run.ended : this.#loading.has(runId);
+  }
+
   /** Applies a command. A refusal is thrown. The run is ahead of the store until `durable` resolves. */
   apply(resident: Resident, command: Command): void {
     if (resident.setback)

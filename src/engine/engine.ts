@@ -50,6 +50,8 @@ export interface Engine {
    * It ends quietly when `signal` aborts, and throws `unavailable` when the engine stops.
    */
   events(request: EventRequest, signal: AbortSignal): AsyncIterable<readonly CursorEvent[]>;
+  /** Adds an event that belongs to no run to the stream over all runs. */
+  announce(event: Event): Promise<void>;
 
   lessons(workflow?: string): Promise<KeptLesson[]>;
   forgetLessons(workflow: string, stepId?: string): Promise<number>;

@@ -53,7 +53,8 @@ export async function foldJournal(
     }
     as.each?.(entries);
   }
-  if (!run) throw unknownRun(source);
+  // A journal that was deleted between two pages looks like a shorter one, which a fork would keep for good.
+  if (!run || (as.id !== source && !(await store.run(source)))) throw unknownRun(source);
   return run;
 }
 

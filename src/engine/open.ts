@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import type { Catalog, CatalogChange } from "../catalog/catalog.ts";
 import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
-import { EventSchema } from "../gen/regraft/v1/event_pb.ts";
+import { type Event, EventSchema } from "../gen/regraft/v1/event_pb.ts";
 import type { Host } from "../host/host.ts";
 import type { Surroundings } from "../kernel/protocol.ts";
 import type { Clock } from "../model/clock.ts";
@@ -11,7 +11,7 @@ import type { Budget } from "../model/workflow.ts";
 import type { Store } from "../store/store.ts";
 import type { Vault } from "../store/vault.ts";
 import { encodeChunk, entryOf } from "./codec.ts";
-import { createCommands } from "./commands.ts";
+import { createCommands, removeRuns } from "./commands.ts";
 import { createDefinitions, type Definitions } from "./definitions.ts";
 import { Driver } from "./driver.ts";
 import type { Engine } from "./engine.ts";
@@ -21,6 +21,7 @@ import { type LessonBook, openLessonBook } from "./lesson-book.ts";
 import { createLimiter } from "./limiter.ts";
 import { createReads } from "./reads.ts";
 import { stopping } from "./refusals.ts";
+import { type Retention, startRetention } from "./retention.ts";
 import { createStarts } from "./starts.ts";
 import { createSubscribers } from "./subscribers.ts";
 import { startSweeper } from "./sweeper.ts";
@@ -37,6 +38,7 @@ export interface EngineParts {
   readonly logger: Logger;
   readonly limits: Limits;
   readonly defaultBudget?: Budget | undefined;
+  readonly retention?: Retention | undefined;
   readonly interruptUrl?: ((id: string) => string) | undefined;
   /** For tests: every function is run again from the top for each result. */
   readonly alwaysReplay?: boolean | undefined;
@@ -71,11 +73,10 @@ function surroundingsOf(
 
 const catalogEvents = { loaded: "catalogLoaded", failed: "catalogFailed", removed: "catalogRemoved" } as const;
 
-function catalogChunk({ type, problems, ...change }: CatalogChange, at: number): Uint8Array {
-  const event = create(EventSchema, {
+function catalogEvent({ type, problems, ...change }: CatalogChange): Event {
+  return create(EventSchema, {
     payload: { case: catalogEvents[type], value: { ...change, problems: [...problems] } },
   });
-  return encodeChunk([entryOf(at, [event])], new Map());
 }
 
 export async function openEngine(parts: EngineParts): Promise<Engine> {
@@ -90,6 +91,7 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
   const subscribers = createSubscribers();
   const watchers = createWatchers();
   let stopSweeper: (() => Promise<void>) | undefined;
+  let stopRetention: (() => Promise<void>) | undefined;
 
   const limiter = createLimiter(clock, (place) => {
     const carried = around.mayStart && (stopSweeper !== undefined || driver.residents.has(place.runId));
@@ -111,13 +113,17 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
 
   limiter.restore(permits, grants);
 
+  async function announce(event: Event): Promise<void> {
+    await store.announce(encodeChunk([entryOf(clock.now(), [event])], new Map()));
+    subscribers.committed("");
+  }
+
   const stopListening = catalog.onChange((change) => {
     starts.catalogChanged();
     for (const resident of driver.residents.values())
       if (resident.run.stranded > 0) driver.report(resident, { type: "catalogChanged" });
-    store.announce(catalogChunk(change, clock.now())).then(
-      () => subscribers.committed(""),
-      (error: unknown) => logger.warn({ err: error }, "a change of the catalog could not be journalled"),
+    announce(catalogEvent(change)).catch((error: unknown) =>
+      logger.warn({ err: error }, "a change of the catalog could not be journalled"),
     );
   });
 
@@ -126,6 +132,7 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
     ...starts,
     ...createCommands({ ...common, driver }),
     wait,
+    announce,
     list: (filter) => store.listRuns(filter),
     events: (request, signal) => streamEvents(common, request, signal),
     watchInterrupts: (runId, signal) => streamInterrupts(common, runId, signal),
@@ -141,6 +148,7 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
           definitions.forget();
         },
       });
+      stopRetention ??= startRetention({ ...common, remove: (runs) => removeRuns({ ...common, driver }, runs) });
       limiter.serveAll();
       return Promise.resolve();
     },
@@ -149,6 +157,7 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
       stopListening();
       usher.stop();
       await stopSweeper?.();
+      await stopRetention?.();
       await driver.stop(grace);
       limiter.stop();
       watchers.failAll(stopping());

@@ -1,4 +1,4 @@
-import type { InterruptFilter, RunFilter, RunOrigin, RunStanding, RunSummary } from "../model/views.ts";
+import type { InterruptFilter, RunFilter, RunOrigin, RunStanding, RunStatus, RunSummary } from "../model/views.ts";
 
 /**
  * Where runs are kept. A write resolves once it is on disk, and a read sees every write that has resolved. A write
@@ -12,8 +12,15 @@ export interface Store {
   commit(changes: readonly RunChange[]): Promise<ReadonlyMap<number, Refusal>>;
   /** Takes a run over, so that changes under an earlier epoch are refused. Undefined if there is no such run. */
   claim(runId: string): Promise<Claim | undefined>;
-  /** Removes a run with all that only it uses. False, with nothing removed, unless it is still at `seq`. */
-  deleteRun(runId: string, seq: number): Promise<boolean>;
+  /** Removes those of the runs that are still at their `seq`, with all that only they use, and gives their ids. */
+  deleteRuns(runs: readonly RunHead[]): Promise<string[]>;
+  /** Runs of a status that have not changed since before `time`, earliest start first. */
+  endedBefore(status: RunStatus, time: number, limit: number): Promise<RunHead[]>;
+  /** Gives a little of the room that deletions have freed back to the system. True while there is more to give. */
+  shrink(): Promise<boolean>;
+  census(): Promise<Census>;
+  /** The bytes of a file with the whole store as of one commit. Absent from a store that has its own tools for that. */
+  readonly backup?: (() => AsyncIterable<Uint8Array>) | undefined;
 
   run(runId: string): Promise<(RunSummary & { readonly seq: number }) | undefined>;
   /** The run that a start key belongs to. */
@@ -88,6 +95,20 @@ export type Refusal = { readonly reason: "fenced" } | ({ readonly reason: "dupli
 export interface KeyOwner {
   readonly runId: string;
   readonly fingerprint: string;
+}
+
+export interface RunHead {
+  readonly runId: string;
+  /** How many events it has. */
+  readonly seq: number;
+}
+
+/** What is unfinished in a store, and its size. */
+export interface Census {
+  readonly runs: Readonly<Record<"queued" | "running" | "waiting" | "paused", number>>;
+  readonly openInterrupts: number;
+  readonly awaitedPermits: number;
+  readonly bytes: number;
 }
 
 export interface Claim {

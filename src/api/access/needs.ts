@@ -57,6 +57,7 @@ export const needs: Readonly<Record<string, Need>> = {
   "AdminService/DeleteSecret": admin,
   "AdminService/ListLessons": read,
   "AdminService/ForgetLessons": admin,
+  "AdminService/Backup": admin,
 
   "GET /v1/script-workflows": read,
   "GET /v1/script-workflows/{name}": read,

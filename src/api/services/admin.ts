@@ -1,5 +1,6 @@
 import { create } from "@bufbuild/protobuf";
 import { type AdminService, type Token, TokenSchema } from "../../gen/regraft/v1/admin_pb.ts";
+import { RegraftError } from "../../model/errors.ts";
 import { installedVersion } from "../../model/installation.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import type { TokenInfo } from "../access/grant.ts";
@@ -15,7 +16,7 @@ function showToken({ name, scopes, groups, createdAt, expiresAt }: TokenInfo): T
 }
 
 export function adminHandlers(runtime: Runtime, tokens: Tokens, daemon: boolean): Handlers<typeof AdminService> {
-  const { engine, catalog, vault } = runtime;
+  const { engine, catalog, store, vault } = runtime;
   return {
     getStatus: async (_request, { actor }) => ({
       version: installedVersion(),
@@ -60,6 +61,11 @@ export function adminHandlers(runtime: Runtime, tokens: Tokens, daemon: boolean)
         seenAt: showTime(kept.seenAt),
       }));
       return { lessons };
+    },
+
+    async *backup() {
+      if (!store.backup) throw new RegraftError("wrong_state", "this store is backed up with its database's own tools");
+      for await (const chunk of store.backup()) yield { chunk };
     },
 
     async forgetLessons({ workflow, stepId }) {

@@ -14,13 +14,23 @@ interface ListOptions {
   readonly status?: string[];
   readonly label?: string[];
   readonly since?: string;
+  readonly until?: string;
   readonly limit: number;
 }
 
-function ago(text: string): Timestamp {
-  const duration = parseDuration(text);
-  if (duration === undefined) throw usageError(`--since takes a duration with units, such as 2h or 7d, not "${text}"`);
-  return timestampFromMs(Math.max(0, Math.floor(Date.now() - duration)));
+const timePattern = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
+
+/** A duration ago, or a date. One with no zone is in UTC, as the list's own times are. */
+function timeOption(name: string, text: string | undefined): Timestamp | undefined {
+  if (text === undefined) return undefined;
+  const [, day = "", time = "00:00", zone = "Z"] = timePattern.exec(text.trim()) ?? [];
+  // `Date` takes 30 February for a day in March.
+  const isDay = day !== "" && new Date(day).getUTCDate() === Number(day.slice(-2));
+  const at = isDay ? Date.parse(`${day}T${time}${zone}`) : Date.now() - (parseDuration(text) ?? NaN);
+  if (!Number.isNaN(at)) return timestampFromMs(Math.max(0, Math.floor(at)));
+  throw usageError(
+    `${name} takes a duration with units, such as 2h or 7d, or a date such as 2030-01-31, not "${text}"`,
+  );
 }
 
 export async function list(session: Session, options: ListOptions): Promise<void> {
@@ -31,7 +41,8 @@ export async function list(session: Session, options: ListOptions): Promise<void
       .map(({ number }) => number)
       .filter((status) => options.status?.includes(word(RunStatus, status))),
     labels: Object.fromEntries(pairsOption("--label", options.label)),
-    createdAfter: options.since === undefined ? undefined : ago(options.since),
+    createdAfter: timeOption("--since", options.since),
+    createdBefore: timeOption("--until", options.until),
   };
   const all = create(ListRunsResponseSchema);
   do {

@@ -79,8 +79,22 @@ function addAccessCommands(program: Command, { direct, connected }: Actions): vo
     .action(connected(async () => (await import("../commands/tokens.ts")).revoke));
 }
 
+function addDataCommands(program: Command, { direct }: Actions): void {
+  program
+    .command("backup")
+    .description("write the store to a file, while the daemon works on")
+    .argument("<file>", "a new file, or a folder in which to make one")
+    .option("--force", "replace the file if it exists")
+    .action(direct(async () => (await import("../commands/backup.ts")).backup));
+  program
+    .command("restore <file>")
+    .description("make a backup the store of a stopped daemon, and keep the store that it replaces")
+    .action(direct(async () => (await import("../commands/restore.ts")).restore));
+}
+
 export function addAdminCommands(program: Command, actions: Actions): void {
   program.commandsGroup("What the daemon holds:");
   addCatalogCommands(program, actions);
   addAccessCommands(program, actions);
+  addDataCommands(program, actions);
 }

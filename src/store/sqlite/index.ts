@@ -1,5 +1,6 @@
 import path from "node:path";
 import type { Store } from "../store.ts";
+import { createBackups } from "./backup.ts";
 import { packBatch, withoutPool } from "./batch.ts";
 import { inMemory } from "./protocol.ts";
 import { startThread, type StoreThread } from "./thread.ts";
@@ -24,8 +25,11 @@ export async function openSqliteStore(file: string): Promise<Store> {
   const scanner = (): StoreThread =>
     closing || file === inMemory ? writer : (reader ??= startThread(location, "reader"));
 
+  const backups = file === inMemory ? undefined : createBackups(location);
+
   async function close(): Promise<void> {
     // The writer goes last, since the last connection to close is the one that folds the log into the file.
+    if (backups) await backups.close();
     if (reader) await reader.close();
     await writer.close();
   }
@@ -36,7 +40,11 @@ export async function openSqliteStore(file: string): Promise<Store> {
       return writer.call("commit", [batch], [batch.bytes.buffer]);
     },
     claim: (runId) => writer.call("claim", [runId]),
-    deleteRun: (runId, seq) => writer.call("deleteRun", [runId, seq]),
+    deleteRuns: (runs) => writer.call("deleteRuns", [runs]),
+    endedBefore: (status, time, limit) => scanner().call("endedBefore", [status, time, limit]),
+    shrink: () => writer.call("shrink", []),
+    census: () => scanner().call("census", []),
+    ...(backups && { backup: () => backups.take() }),
     run: (runId) => writer.call("run", [runId]),
     keyOwner: (key) => writer.call("keyOwner", [key]),
     listRuns: (filter) => scanner().call("listRuns", [filter]),

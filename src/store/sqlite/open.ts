@@ -5,7 +5,7 @@ import { RegraftError } from "../../model/errors.ts";
 import { createPrivateFile, makePrivate, syncPathSync } from "../private-files.ts";
 import { connect, type Connection } from "./driver.ts";
 import { inMemory } from "./protocol.ts";
-import { applicationId } from "./schema.ts";
+import { applicationId, migrations as released } from "./schema.ts";
 
 // A checkpoint after every 4 MB of log is short, and lets the log be overwritten, which syncs faster than growing it.
 const writerSettings = `
@@ -26,6 +26,8 @@ export function openWriter(file: string, migrations: readonly string[]): Connect
     const version = readVersion(db, file, migrations.length);
     // SQLite gives the log and its index the mode of the database.
     if (file !== inMemory) for (const suffix of ["", "-wal", "-shm"]) makePrivate(file + suffix);
+    // It lets the file shrink, and can be chosen only while the file is empty.
+    if (version === 0) db.exec("PRAGMA auto_vacuum = INCREMENTAL");
     db.exec(writerSettings);
     if (version === migrations.length) return db;
     if (version > 0) backUp(db, `${file}.v${version}.backup`);
@@ -78,13 +80,26 @@ function readVersion(db: Connection, file: string, latest: number): number {
   );
 }
 
+/** Throws `store_unreadable` unless `db` is a whole store that this release can open. It reads all of it. */
+export function verify(db: Connection, file: string): void {
+  if (readVersion(db, file, released.length) === 0) throw new RegraftError("store_unreadable", `${file} is empty`);
+  const finding = db.all<[string]>("PRAGMA integrity_check(1)")[0]?.[0];
+  if (finding !== "ok")
+    throw new RegraftError("store_unreadable", `${file} is damaged: ${finding?.split("\n").at(-1)}`);
+}
+
+/** Writes the store as of one commit, without its free pages, to a private file. */
+export function copyInto(db: Connection, file: string): void {
+  fs.rmSync(file, { force: true });
+  createPrivateFile(file);
+  db.run("VACUUM INTO ?", [file]);
+}
+
 /** A file under the name `target` is always a whole backup, and on disk. */
 function backUp(db: Connection, target: string): void {
   const draft = `${target}.partial`;
-  fs.rmSync(draft, { force: true });
-  createPrivateFile(draft);
   try {
-    db.run("VACUUM INTO ?", [draft]);
+    copyInto(db, draft);
     syncPathSync(draft);
     fs.renameSync(draft, target);
     syncPathSync(path.dirname(target));

@@ -5,9 +5,11 @@ import type { Connection } from "./driver.ts";
 import { inbox, post } from "./inbox.ts";
 import { listInterrupts } from "./interrupts.ts";
 import { listRuns } from "./list-runs.ts";
+import { copyInto, verify } from "./open.ts";
 import { grants, permits } from "./permits.ts";
 import { putRecord, records } from "./records.ts";
-import { claim, deleteRun, due, keyOwner, run } from "./runs.ts";
+import { claim, deleteRuns, due, keyOwner, run } from "./runs.ts";
+import { census, endedBefore, shrink } from "./upkeep.ts";
 
 type Operation<Args extends unknown[], Result> = (db: Connection, ...args: Args) => Result;
 
@@ -25,7 +27,7 @@ export const operations = {
   open: (_db: Connection): void => {},
   commit: writing(commit),
   claim: writing(claim),
-  deleteRun: writing(deleteRun),
+  deleteRuns: writing(deleteRuns),
   announce: writing(announce),
   putValue: writing(putValue),
   putRecord: writing(putRecord),
@@ -33,6 +35,11 @@ export const operations = {
   listRuns: reading(listRuns),
   listInterrupts: reading(listInterrupts),
   journal: reading(journal),
+  census: reading(census),
+  endedBefore,
+  shrink,
+  copyInto,
+  verify,
   run,
   keyOwner,
   due,

@@ -1,5 +1,5 @@
 import type { RunOrigin, RunStanding, RunSummary } from "../../model/views.ts";
-import type { Claim, KeyOwner, Wake } from "../store.ts";
+import type { Claim, KeyOwner, RunHead, Wake } from "../store.ts";
 import { releaseValues } from "./blobs.ts";
 import { deleteChunks } from "./chunks.ts";
 import type { Connection } from "./driver.ts";
@@ -41,7 +41,11 @@ export function claim(db: Connection, runId: string): Claim | undefined {
   return row && { epoch: row[0], seq: row[1] };
 }
 
-export function deleteRun(db: Connection, runId: string, seq: number): boolean {
+export function deleteRuns(db: Connection, runs: readonly RunHead[]): string[] {
+  return runs.filter(({ runId, seq }) => deleteRun(db, runId, seq)).map(({ runId }) => runId);
+}
+
+function deleteRun(db: Connection, runId: string, seq: number): boolean {
   const [row] = db.all<[number, string]>(`SELECT num, origin FROM runs WHERE id = ? AND ${runSeq} = ?`, [runId, seq]);
   if (!row) return false;
   const [num, json] = row;

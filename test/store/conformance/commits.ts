@@ -29,7 +29,7 @@ export function commitCases(store: () => Store): void {
   it("keeps a grant until its time, also after its run is deleted", async () => {
     const [late, early] = [30, 20].map((until) => ({ key: "k\0", at: 10, until }));
     await store().commit([start("a", { grants: [late!, early!] })]);
-    await store().deleteRun("a", 1);
+    await store().deleteRuns([{ runId: "a", seq: 1 }]);
     expect(await store().grants(19)).toEqual([early, late]);
     expect(await store().grants(20)).toEqual([late]);
   });
@@ -81,7 +81,7 @@ export function commitCases(store: () => Store): void {
     expect([...(await store().commit([keyed("c")]))]).toEqual([[0, duplicate]]);
     expect(await store().run("b")).toBeUndefined();
     expect(await store().keyOwner("once")).toEqual({ runId: "a", fingerprint: "print-a" });
-    await store().deleteRun("a", 1);
+    await store().deleteRuns([{ runId: "a", seq: 1 }]);
     expect(await store().keyOwner("once")).toBeUndefined();
     expect((await store().commit([keyed("c")])).size).toBe(0);
   });
@@ -89,10 +89,10 @@ export function commitCases(store: () => Store): void {
   it("deletes a run only at the given seq, with all that is its own", async () => {
     await store().commit([start("a", { origin: origin({ labels: { env: "prod" } }), ...baggage("a") })]);
     await store().post("a", { id: "c1", text: "pause" });
-    expect(await store().deleteRun("a", 2)).toBe(false);
+    expect(await store().deleteRuns([{ runId: "a", seq: 2 }])).toEqual([]);
     expect(await store().journal("a", 0)).toHaveLength(1);
-    expect(await store().deleteRun("a", 1)).toBe(true);
-    expect(await store().deleteRun("a", 1)).toBe(false);
+    expect(await store().deleteRuns([{ runId: "a", seq: 1 }])).toEqual(["a"]);
+    expect(await store().deleteRuns([{ runId: "a", seq: 1 }])).toEqual([]);
     expect((await store().commit([next("a", 1), start("b")])).get(0)).toEqual(fenced);
 
     expect(await store().run("a")).toBeUndefined();
@@ -110,9 +110,9 @@ export function commitCases(store: () => Store): void {
     await store().putValue(early);
     await store().commit([start("a", { values: [shared, shared, early, late] }), start("b", { values: [shared] })]);
     await store().putValue(late);
-    await store().deleteRun("a", 1);
+    await store().deleteRuns([{ runId: "a", seq: 1 }]);
     expect(text(await store().value("shared"))).toBe("shared");
-    await store().deleteRun("b", 1);
+    await store().deleteRuns([{ runId: "b", seq: 1 }]);
     expect(await store().value("shared")).toBeUndefined();
     expect([text(await store().value("early")), text(await store().value("late"))]).toEqual(["early", "late"]);
   });

@@ -53,7 +53,7 @@ export function journalCases(store: () => Store): void {
   it("keeps cursors valid, and never reuses one, when runs are deleted", async () => {
     await store().commit([start("a"), start("b"), start("c")]);
     const cursors = (await store().feed("")).map(({ cursor }) => cursor);
-    for (const id of ["c", "a", "b"]) await store().deleteRun(id, 1);
+    for (const id of ["c", "a", "b"]) await store().deleteRuns([{ runId: id, seq: 1 }]);
     expect(await fed("")).toEqual([]);
     cursors.push(await store().feedEnd());
     await store().commit([start("d")]);

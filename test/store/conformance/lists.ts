@@ -47,9 +47,9 @@ export function listCases(store: () => Store): void {
 
   it("goes on after a run that has been deleted", async () => {
     await store().commit(["a", "b", "c", "d"].map((id, index) => start(id, { origin: origin({ createdAt: index }) })));
-    await store().deleteRun("c", 1);
+    await store().deleteRuns([{ runId: "c", seq: 1 }]);
     expect(await listed({ after: "c", limit: 9 })).toEqual(["b", "a"]);
-    await store().deleteRun("a", 1);
+    await store().deleteRuns([{ runId: "a", seq: 1 }]);
     expect(await listed({ after: "a", limit: 9 })).toEqual([]);
   });
 

@@ -1,0 +1,76 @@
+import fs from "node:fs";
+import path from "node:path";
+import { messageOf, RegraftError } from "../model/errors.ts";
+import { dataFolder, lockDataFolder } from "./data-folder.ts";
+import { syncPath } from "./private-files.ts";
+import { isIntact } from "./sqlite/seal.ts";
+import { startThread } from "./sqlite/thread.ts";
+import type { Census } from "./store.ts";
+
+export interface Restored {
+  /** The folder that has the store which was replaced, if there was one. */
+  readonly replaced: string | undefined;
+  readonly census: Census;
+  /** The names of the tokens that the backup has. */
+  readonly tokens: readonly string[];
+}
+
+/** Checks all of a backup, and writes it to `draft`. */
+async function prepare(file: string, draft: string): Promise<Omit<Restored, "replaced">> {
+  const thread = startThread(file, "reader");
+  try {
+    if (!(await isIntact(file)))
+      throw new RegraftError(
+        "store_unreadable",
+        `${file} is not a backup, or was cut short or changed since it was made`,
+      );
+    await thread.call("verify", [file]);
+    await thread.call("copyInto", [draft]);
+    await syncPath(draft);
+    const tokens = await thread.call("records", ["token"]);
+    return { census: await thread.call("census", []), tokens: tokens.map(({ key }) => key) };
+  } catch (error) {
+    if (!(error instanceof RegraftError) || error.code !== "store_unreadable") throw error;
+    // The store's own advice is about a store that is in use.
+    const [cause] = messageOf(error).split("\n");
+    throw new RegraftError(
+      error.code,
+      `${cause}\n  nothing was restored; it takes a whole backup, from this release or an earlier one`,
+    );
+  } finally {
+    await thread.close();
+  }
+}
+
+/** The log goes with its database: it may hold the latest commits, and would damage any other. */
+async function setAside(database: string): Promise<string | undefined> {
+  const files = ["-shm", "-wal", ""].map((suffix) => database + suffix).filter((file) => fs.existsSync(file));
+  if (files.length === 0) return undefined;
+  const root = path.dirname(database);
+  const folder = path.join(root, `replaced-${new Date().toISOString().replaceAll(/[-:]/g, "")}`);
+  fs.mkdirSync(folder, { mode: 0o700 });
+  for (const file of files) fs.renameSync(file, path.join(folder, path.basename(file)));
+  await syncPath(folder);
+  await syncPath(root);
+  return folder;
+}
+
+/** Makes a backup the store of the project in `dir`. Throws `folder_locked` or `store_unreadable`, having changed nothing. */
+export async function restoreStore(dir: string, file: string): Promise<Restored> {
+  const { root, database } = dataFolder(dir);
+  const draft = `${database}.copy`;
+  const lock = await lockDataFolder(dir);
+  try {
+    const found = await prepare(path.resolve(file), draft);
+    // A service could not open what root has restored for it.
+    const { uid, gid } = fs.statSync(root);
+    if (process.getuid?.() === 0) fs.chownSync(draft, uid, gid);
+    const replaced = await setAside(database);
+    fs.renameSync(draft, database);
+    await syncPath(root);
+    return { ...found, replaced };
+  } finally {
+    fs.rmSync(draft, { force: true });
+    await lock.release();
+  }
+}
