@@ -41,6 +41,8 @@ export interface Offer {
   readonly code: string;
   /** True for an agent, and for a tool or a recovery handler with `durable: true`. */
   readonly durable: boolean;
+  /** True for a remote tool while no worker that offers it is connected. It is known, and its steps wait. */
+  readonly away?: boolean;
   readonly templates?: InsertionRules;
   readonly inputSchema?: Json;
   readonly outputSchema?: Json;
@@ -53,8 +55,11 @@ export type Outcome =
   /** `output` is JSON text within the limits. `writes` are a builder function's. */
   | { readonly kind: "completed"; readonly output: string; readonly writes?: JsonObject }
   | { readonly kind: "failed"; readonly fault: Fault }
-  /** Its result is unknown. `crashed` is true when its process died and it may be to blame. */
-  | { readonly kind: "lost"; readonly crashed: boolean; readonly message: string }
+  /**
+   * Its result is unknown. `crashed` is true when its process died and it may be to blame, and `unsent` when it is sure
+   * not to have begun.
+   */
+  | { readonly kind: "lost"; readonly crashed: boolean; readonly message: string; readonly unsent?: boolean }
   /** A replayed function did not make the calls that were recorded. */
   | { readonly kind: "diverged"; readonly message: string };
 
