@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, ClientError, type ClientOptions, createClient } from "../client/index.ts";
 import { messageOf } from "../model/errors.ts";
 import { dataFolder } from "../store/data-folder.ts";
+import { refuseOthersData } from "./data-owner.ts";
 import { codeOf, exit, ExitError, usageError } from "./exit.ts";
 import { isProject, projectAround, unreadable } from "./files.ts";
 import type { Invocation } from "./invocation.ts";
@@ -68,13 +69,8 @@ export async function dialSocket(dir: string): Promise<Link | undefined> {
 }
 
 async function takeFolder({ dir, io }: Invocation): Promise<Link> {
-  const data = fs.statSync(dataFolder(dir).root, { throwIfNoEntry: false });
-  // Under sudo, the steps would run as root and leave files that the service cannot open.
-  if (data && data.uid !== process.geteuid?.()) {
-    const fix = `start its service, or run this command as that user: sudo -u '#${data.uid}' regraft …`;
-    throw new ExitError(exit.failed, `no daemon answers for ${dir}, whose data belongs to another user\n  ${fix}`);
-  }
-  const isNew = !data;
+  refuseOthersData(dir);
+  const isNew = !fs.existsSync(dataFolder(dir).root);
   const around = isNew && !isProject(dir) ? projectAround(dir) : undefined;
   if (around) throw usageError(`${dir} is inside the project ${around}; run the command there, or give it as --dir`);
   const { openLocal } = await import("../daemon/index.ts");

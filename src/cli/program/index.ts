@@ -6,6 +6,7 @@ import { createInvocation, type GlobalOptions } from "../invocation.ts";
 import type { Io } from "../io.ts";
 import { addAdminCommands } from "./admin.ts";
 import type { Actions } from "./actions.ts";
+import { addOperationsCommands } from "./operations.ts";
 import { addProjectCommands } from "./project.ts";
 import { addRunCommands } from "./runs.ts";
 import { addSteeringCommands } from "./steering.ts";
@@ -42,7 +43,13 @@ export async function runProgram(args: readonly string[], io: Io): Promise<numbe
       const [command, { withSession }] = await Promise.all([load(), import("../session.ts")]);
       return (invocation, ...given) => withSession(invocation, (session) => command(session, ...given));
     });
-  for (const add of [addProjectCommands, addRunCommands, addSteeringCommands, addAdminCommands]) {
+  for (const add of [
+    addProjectCommands,
+    addRunCommands,
+    addSteeringCommands,
+    addAdminCommands,
+    addOperationsCommands,
+  ]) {
     add(program, { direct, connected });
   }
 
