@@ -66,7 +66,6 @@ function refusalOf(status: number, said: Said, target: Target): Error {
   if (status >= 500 || worthRetrying.has(status))
     return failure("model_unavailable", what, { retryAfterMs: waitOf(said) });
   if (status === 404) return refusal("unknown_model", `${what}; check the model's name and the base_url of "${name}"`);
-  if (status < 400) return refusal("model_rejected", `${what}; redirects are not followed, so correct base_url`);
   return refusal("model_rejected", what);
 }
 
@@ -90,6 +89,10 @@ export function diagnose(thrown: unknown, target: Target, stage: { sent: boolean
   const causes = causesOf(thrown);
   const root = causes.at(-1);
   const reason = textOf(saidBy(root).message) || codeOf(root);
+  if (reason === "unexpected redirect") {
+    const message = `${label} answered with a redirect; redirects are not followed, so correct base_url`;
+    return { error: refusal("model_rejected", message), free: true };
+  }
   if (causes.some((cause) => neverSent.test(codeOf(cause))) || reason === "bad port") {
     const message = `cannot reach provider "${provider.name}" at ${new URL(provider.baseUrl).origin}: ${reason}`;
     return { error: failure("model_unavailable", message), free: true };

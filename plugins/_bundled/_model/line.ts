@@ -10,6 +10,20 @@ export const fetchOnLine: typeof fetch = async (url, init) => {
   return line.fetch(url, init);
 };
 
+/** Restarts `watch` with every piece. A `TransformStream` would be two more streams and a pipe for each open call. */
+function watched(body: ReadableStream<Uint8Array>, watch: NodeJS.Timeout): ReadableStream<Uint8Array> {
+  const reader = body.getReader();
+  return new ReadableStream({
+    async pull(next) {
+      const { done, value } = await reader.read();
+      if (done) return next.close();
+      watch.refresh();
+      next.enqueue(value);
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+}
+
 /** The connection of one call, which carries one request and is dropped if it falls silent. */
 export class Line {
   readonly #controller = new AbortController();
@@ -41,16 +55,10 @@ export class Line {
       const message = `${label} sent nothing for ${provider.stallTimeout / 1000}s (stall_timeout)`;
       this.drop(failure("model_interrupted", message, { outcomeUnknown: true }));
     }, provider.stallTimeout));
-    // A redirect would take a key in `x-api-key` to another host.
-    const response = await fetch(url, { ...init, redirect: "manual" });
+    // A redirect would take a key in `x-api-key` to another host. With just these two, fetch keeps no copy of the body.
+    const response = await fetch(url, { ...init, redirect: "error", window: null });
     watch.refresh();
-    const heard = new TransformStream<Uint8Array, Uint8Array>({
-      transform(bytes, next) {
-        watch.refresh();
-        next.enqueue(bytes);
-      },
-    });
-    return new Response(response.body?.pipeThrough(heard), response);
+    return new Response(response.body && watched(response.body, watch), response);
   }
 
   drop(reason: unknown): void {
