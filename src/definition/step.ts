@@ -1,5 +1,6 @@
 import type { Template } from "../model/template.ts";
 import type { Dependency, Gate, Step, Target } from "../model/workflow.ts";
+import { checkAgentConfig } from "./agent-config.ts";
 import { readRules } from "./approve.ts";
 import { quoted } from "./findings.ts";
 import { buildGate } from "./gate.ts";
@@ -13,6 +14,7 @@ import { complain, expressionAt, schemaAt, templateAt, within, type Site } from 
 export function buildStep(spec: StepSpec, site: Site, mayBeAgent = spec.agent_type !== undefined): Step {
   const id = spec.id ?? "";
   const { approve: rules, ...settings } = (mayBeAgent && spec.config) || {};
+  if (mayBeAgent) checkAgentConfig(spec, site);
   const firstUse = site.uses.length;
   const itemsFrom = spec.items_from === undefined ? undefined : distinct(entriesOf(spec.items_from).map(([to]) => to));
   return {

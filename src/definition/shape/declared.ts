@@ -6,28 +6,30 @@ import { approve, jsonSchema } from "./step.ts";
 
 const namedByFile = { message: "the name is that of the file", hint: "remove name, and rename the file if need be" };
 
+/** What `llm` takes, in a profile or in a step's `config`. */
+export const agentSettings = {
+  model: orBlank(filledText),
+  provider: orBlank(filledText),
+  system: orBlank(text),
+  tools: oneOrMany(filledText, 0),
+  allowed_tools: oneOrMany(filledText, 0),
+  approve,
+  max_steps: number("integer", 1),
+  max_cost_usd: number("number", 0),
+  temperature: number("number", 0),
+  max_output_tokens: number("integer", 1),
+  max_result_chars: number("integer", 1),
+  max_images: number("integer", 0),
+  model_attempts: number("integer", 1),
+  schema: jsonSchema,
+  cwd: filledText,
+  isolation: choice("worktree"),
+  cleanup_policy: choice("preserve", "destroy_on_success", "destroy_on_completion"),
+};
+
 /** A `*.agent.yaml`. A blank limit, parent or rule would quietly mean none, so those are refused. */
 export const profileFile = record(
-  {
-    description: orBlank(text),
-    extends: filledText,
-    model: orBlank(filledText),
-    provider: orBlank(filledText),
-    system: orBlank(text),
-    tools: oneOrMany(filledText, 0),
-    allowed_tools: oneOrMany(filledText, 0),
-    approve,
-    max_steps: number("integer", 1),
-    max_cost_usd: number("number", 0),
-    temperature: number("number", 0),
-    max_output_tokens: number("integer", 1),
-    max_result_chars: number("integer", 1),
-    model_attempts: number("integer", 1),
-    schema: jsonSchema,
-    cwd: filledText,
-    isolation: choice("worktree"),
-    cleanup_policy: choice("preserve", "destroy_on_success", "destroy_on_completion"),
-  },
+  { description: orBlank(text), extends: filledText, ...agentSettings },
   { refused: { name: namedByFile } },
 );
 
