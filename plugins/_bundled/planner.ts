@@ -34,7 +34,7 @@ async function run(goal: Json, ctx: AgentContext): Promise<Json> {
       try {
         const result = (await ctx.graph.run(plan.steps, { label: "steps" }))[plan.last];
         if (result !== undefined) return result;
-        throw refusal("rejected", "a step of the plan was rejected, so the plan has no result");
+        throw refusal("no_plan", "the plan's last step did not run, so the plan has no result");
       } catch (error) {
         if (!wasRefused(error, ctx)) throw error;
         plan = { problems: [error.message] };

@@ -1,3 +1,4 @@
+import type { Fault } from "../model/calls.ts";
 import { RegraftError } from "../model/errors.ts";
 import { fromText, type Json, kindOf, toText } from "../model/json.ts";
 import type { Workflow } from "../model/workflow.ts";
@@ -12,6 +13,7 @@ import { unknownWorkflow } from "./requirements.ts";
 import { completeWith } from "./results.ts";
 import { entriesOf } from "./state/items.ts";
 import type { ItemRef, Node } from "./state/node.ts";
+import { rejectionOf } from "./state/rejection.ts";
 import { itemsPerEvent, Scope } from "./state/scope.ts";
 import { emit, emitAdded, faultOf, type Turn } from "./turn.ts";
 import { payload, scopeKinds, textPayload } from "./wire.ts";
@@ -74,11 +76,24 @@ export function openWorkflow(turn: Turn, node: Node): void {
   emit(turn, node, { case: "scopeOpened", value });
 }
 
+const isResult = (node: Node): boolean => node.status === "completed" && node.place.outgoing.length === 0;
+
 /** The result of a workflow's scope: its `output`, or else the completed steps that nothing depends on. */
 export function outputOf(turn: Turn, scope: Scope): Json {
   if (scope.workflow.output) return scope.workflow.output.render(new Names(turn, scope));
-  const last = scope.members().filter((node) => node.status === "completed" && node.place.outgoing.length === 0);
-  return Object.fromEntries(last.map((node) => [node.key, node.output]));
+  return Object.fromEntries(
+    scope
+      .members()
+      .filter(isResult)
+      .map((node) => [node.key, node.output]),
+  );
+}
+
+/** A rejection that leaves `ctx.graph.run` with no result is thrown, as it is from any other call. */
+function rejectionIn(node: Node, scope: Scope): Fault | undefined {
+  if (node.step.target.kind !== "graph" || scope.members().some(isResult)) return undefined;
+  const rejected = scope.members().find((member) => member.skipReason === "rejected" && member.approval);
+  return rejected && rejectionOf(rejected);
 }
 
 /** One column for each parent, since a message for each item is slow to make and to encode. */
@@ -156,7 +171,7 @@ function nextRound(turn: Turn, node: Node, { places, pastRounds }: Scope): void 
 export function lookInside(turn: Turn, node: Node, scope: Scope): void {
   const supply = scope.closing ? undefined : scope.supply;
   if (scope.open > 0 && !supply) return;
-  const fault = faultOfScope(scope);
+  const fault = faultOfScope(scope) ?? rejectionIn(node, scope);
   if (node.layer === "work") {
     if (fault) failAttempt(turn, node, fault);
     else completeWith(turn, node, () => outputOf(turn, scope));

@@ -104,8 +104,9 @@ test.each([true, false])(
     const id = await r.start();
     const [interrupt] = await r.asked(id);
     expect([interrupt.input, r.called()]).toEqual([{ name: "danger" }, ["a"]]);
-    await r.engine.answer(interrupt.id, { approved });
+    await r.engine.answer(interrupt.id, { approved, feedback: "not today" });
     const { output, error } = await r.engine.wait(id);
+    if (!approved) expect(error?.message).toMatch(/steps\/b" was rejected by .*: not today/);
     expect([error?.code ?? output, r.called()]).toEqual(approved ? ["c", ["a", "danger", "c"]] : ["rejected", ["a"]]);
   },
 );

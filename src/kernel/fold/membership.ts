@@ -1,8 +1,9 @@
-import type { Delivery, Fault } from "../../model/calls.ts";
+import type { Delivery } from "../../model/calls.ts";
 import { hasEnded, type StepStatus, type WaitReason } from "../../model/views.ts";
 import { budgetStateOf } from "../state/accounts.ts";
 import { awaitsCleanup, servedBy, worktreeOf } from "../state/aides.ts";
 import { Node, troubleOf, type Wait } from "../state/node.ts";
+import { rejectionOf } from "../state/rejection.ts";
 import { type Run, visit } from "../state/run.ts";
 import type { Scope } from "../state/scope.ts";
 import { holdSlot } from "../state/slots.ts";
@@ -120,12 +121,6 @@ function deliveryOf(run: Run, node: Node, key: string, at: number): Delivery {
     ...(worktree && { worktree: { path: worktree.path, branch: worktree.branch } }),
     ...(node.account && { usage: node.account.spent }),
   };
-}
-
-function rejectionOf(node: Node): Fault {
-  const vote = node.approval?.last.votes.findLast(({ approved }) => !approved);
-  const how = vote ? `was rejected by ${vote.by}${vote.feedback && `: ${vote.feedback}`}` : "was not answered in time";
-  return { code: "rejected", message: `"${node.path}" ${how}`, permanent: true, stepId: node.path };
 }
 
 /** Takes back the effect that a node's end had on its scope and its successors. */
