@@ -18,7 +18,7 @@ async function run(input: Json, ctx: AgentContext): Promise<Json> {
   const { maxSteps, schema, retry } = settings;
   const read = createReader(schema);
   const messages: Json[] = [{ role: "user", content: contentOf(input) }];
-  const toolbox = createToolbox(settings.hasTools ? await ctx.tools() : [], settings.maxResultChars, ctx);
+  const toolbox = createToolbox(settings.hasTools ? await ctx.tools() : [], settings, ctx);
   const system = instructionsOf(settings.system, ctx.lessons);
   const tools = toolbox.offered;
   const request = { ...settings.request, ...(system && { system }), ...(tools.length > 0 && { tools }), schema };
@@ -39,7 +39,7 @@ async function run(input: Json, ctx: AgentContext): Promise<Json> {
       const advice = "raise max_steps, or give it a smaller task";
       throw failure("max_steps", `the model still wanted to call ${wanted} after ${step} turns (max_steps); ${advice}`);
     } else {
-      messages.push(message, { role: "tool", results: await Promise.all(calls.map((call) => toolbox.call(call))) });
+      messages.push(message, ...(await toolbox.answer(calls)));
     }
   }
 }

@@ -2,7 +2,7 @@ import { definePlugin, type ModelSettings, type ToolContext } from "regraft";
 import { admit } from "./_model/admission.ts";
 import { checkFinish, finishOf, outputOf } from "./_model/answer.ts";
 import { inputSchema, type ModelInput } from "./_model/input.ts";
-import { readPrompt } from "./_model/prompt.ts";
+import { formatOf, readPrompt } from "./_model/prompt.ts";
 import { connect } from "./_model/protocols.ts";
 import { createProviders } from "./_model/providers.ts";
 import { ask } from "./_model/request.ts";
@@ -18,12 +18,14 @@ async function run(given: string | ModelInput, ctx: ToolContext): Promise<unknow
   const tools = offerTools(input.tools ?? []);
   const prompt = await readPrompt(input, tools, ctx);
   const [client, tariff] = await Promise.all([connect(target, ctx), findTariff(target)]);
-  const inputTokens = mostInputTokens(prompt, tools, target, tariff);
+  const format = formatOf(input, target.provider);
+  const request = { target, client, prompt, tools, format, temperature: input.temperature };
+  const inputTokens = mostInputTokens(request, tariff);
   const wanted = input.max_output_tokens ?? target.provider.maxOutputTokens;
 
   return admit(target.provider, reservationFor(inputTokens, wanted, tariff), ctx, async (granted) => {
     const cap = granted.tokens - inputTokens;
-    const reply = await ask({ target, client, prompt, tools, cap, temperature: input.temperature }, ctx);
+    const reply = await ask({ ...request, cap }, ctx);
     const cost = costOf(finishOf(reply, target).usage, tariff);
     if (cost) ctx.usage({ tokens: cost.tokens, usd: cost.usd });
     else ctx.log(`${target.label} did not say what it used, so the call is charged its worst case`, "warn");

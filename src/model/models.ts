@@ -20,6 +20,8 @@ export type ProviderSettings = {
   readonly concurrency?: number;
   /** For a call that gives none. Default: 8192. */
   readonly max_output_tokens?: number;
+  /** Whether a `schema` is also sent for its own JSON mode. Default: false. */
+  readonly structured_output?: boolean;
   /** How long it may send nothing. Default, and most: `5m`. */
   readonly stall_timeout?: string;
 };

@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { readWorkflow } from "../../src/definition/index.ts";
+import { defaultLimits } from "../../src/model/limits.ts";
 import { asText } from "../../src/model/json.ts";
 import { agent, agentRig, calling, probing, resultsIn, systemOf, toolsIn } from "./llm-rig.ts";
 import { lastText } from "./mock-model.ts";
@@ -122,11 +124,38 @@ test("a huge result reaches the model cut, with a mark, and the run keeps it who
   expect((await r.engine.step(run.id, "a/big")).step.output === value).toBe(true);
 });
 
-test("an encoded file in a result is left out for the model", async () => {
+test("an image too large for a provider is left out for the model", async () => {
   const shot = { run: () => ({ files: [{ file: `data:image/png;base64,${"A".repeat(8_000_000)}` }], text: "a cat" }) };
   const plugins = [{ name: "shot", tools: { shot } }];
   const r = await agentRig(agent({ tools: ["shot"] }), calling({ name: "shot" }), { plugins });
   expect((await r.run()).output).toBe('{"files":[{"file":"data:image/png;base64,[left out]"}],"text":"a cat"}');
+});
+
+test.each([
+  [undefined, 2],
+  [1, 1],
+  [0, 0],
+])("with max_images: %s, the model sees %i of a result's two images", async (most, shown) => {
+  const bytes = `iVBORw0KGgo${"A".repeat(2001)}`;
+  const file = `data:image/png;base64,${bytes}`;
+  const shot = { run: () => ({ files: [{ file }, { file: "own.png" }, { file }], data: { bytes } }) };
+  const options = { plugins: [{ name: "shot", tools: { shot } }], files: { "own.png": Buffer.from(bytes, "base64") } };
+  const r = await agentRig(agent({ tools: ["shot"], max_images: most }), calling({ name: "shot" }), options);
+  expect((await r.run()).output).toContain('"data":{"bytes":"[left out]"}');
+  const parts = r.mock.requests[1].messages.flatMap(({ content }): any => content ?? []);
+  expect(parts.flatMap((part) => part.image_url?.url ?? [])).toEqual(Array(shown).fill(file));
+});
+
+test.each([
+  ["llm", "aprove", ['did you mean "approve"?']],
+  ["llm", "colour", [expect.stringContaining("the settings are model, ")]],
+  ["llm", "profile", []],
+  ["own", "maxCostUsd", ['did you mean "max_cost_usd"?']],
+  ["own", "colour", []],
+])("validation of %s with the setting %s", (name, key, hints) => {
+  const text = `steps:\n  - id: a\n    agent_type: ${name}\n    config:\n      ${key}: x\n`;
+  const { problems } = readWorkflow({ file: "a.yaml", text }, defaultLimits);
+  expect(problems).toMatchObject(hints.map((hint) => ({ line: 5, column: 7, warning: true, hint })));
 });
 
 test.each([

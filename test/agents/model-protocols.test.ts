@@ -41,6 +41,24 @@ test("signed reasoning goes back to Anthropic as it came", async () => {
   ]);
 });
 
+test.each([
+  ["openai-compatible", "small", (body) => body.response_format?.json_schema, { strict: false }],
+  ["openai", "gpt-4o", (body) => body.text?.format, { type: "json_schema", strict: false }],
+  ["anthropic", "claude-sonnet-4-5", (body) => body.output_config?.format, { type: "json_schema" }],
+  ["google", "gemini-2.5-pro", ({ generationConfig: { responseSchema: schema } }) => schema && { schema }, {}],
+])("%s gets a schema for its own JSON mode only where that is asked for and can work", async (type, id, read, form) => {
+  const schema = { type: "object", properties: { n: { type: "integer" } } };
+  const server = await wire((response) => response.writeHead(400).end());
+  const { ask } = await modelEngine(server.options({ type, structured_output: true }, id));
+  await ask({ prompt: "hi", schema });
+  await ask({ prompt: "hi", schema, tools });
+  await ask({ prompt: "hi", schema: { type: "array" } });
+  await (await modelEngine(server.options({ type }, id))).ask({ prompt: "hi", schema });
+  const [first, ...others] = server.requests.map(({ body }) => read(body));
+  expect(first).toMatchObject({ ...form, schema });
+  expect(others).toEqual([undefined, undefined, undefined]);
+});
+
 describe.each([
   ["local/small", "/v1/chat/completions"],
   ["openai/gpt-4o", "/v1/responses"],

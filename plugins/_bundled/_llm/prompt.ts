@@ -1,8 +1,9 @@
 import { asText, type Json, type Lesson } from "regraft";
 import { refusal } from "../_failure.ts";
+import { isMap } from "../_json.ts";
 
 function isAttachment(part: Json): boolean {
-  if (typeof part !== "object" || part === null || Array.isArray(part)) return false;
+  if (!isMap(part)) return false;
   const [key, ...others] = Object.keys(part).filter((name) => name !== "media_type");
   return (key === "image" || key === "file") && others.length === 0 && typeof part[key] === "string";
 }

@@ -8,6 +8,7 @@ export interface Settings {
   readonly hasTools: boolean;
   readonly maxSteps: number;
   readonly maxResultChars: number;
+  readonly maxImages: number;
   readonly schema: Json | undefined;
   readonly retry: RetryOptions;
 }
@@ -27,6 +28,7 @@ const shape = {
     system: text,
     max_steps: count,
     max_result_chars: count,
+    max_images: { type: "integer", minimum: 0 },
     model_attempts: count,
     schema: { type: ["object", "boolean"] },
   },
@@ -51,6 +53,7 @@ export function readSettings(config: JsonObject): Settings {
     hasTools: "tools" in given || "allowed_tools" in given,
     maxSteps: numberOr(given.max_steps, 25),
     maxResultChars: numberOr(given.max_result_chars, 50_000),
+    maxImages: numberOr(given.max_images, 20),
     schema: given.schema,
     retry: { maxAttempts: numberOr(given.model_attempts, 5), initialDelay: "1s", maxDelay: "1m" },
   };

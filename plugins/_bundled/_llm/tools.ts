@@ -1,5 +1,8 @@
 import { type AgentContext, asText, type Json, type ToolDescription } from "regraft";
 import { codeOf, refusal } from "../_failure.ts";
+import { isMap } from "../_json.ts";
+import { createGallery, filesIn } from "./images.ts";
+import type { Settings } from "./settings.ts";
 
 /** A call that the model asks for. `error` says why it cannot be made. */
 export interface ToolCall {
@@ -12,8 +15,8 @@ export interface ToolCall {
 export interface Toolbox {
   /** The tools, as the `model` tool takes them. */
   readonly offered: Json[];
-  /** Makes a call. Its failure is a result like any other, for the model to deal with. */
-  call(call: ToolCall): Promise<Json>;
+  /** Makes a turn's calls, and gives the messages that answer it. A failure is a result, for the model to deal with. */
+  answer(calls: readonly ToolCall[]): Promise<Json[]>;
 }
 
 const taskSchema = {
@@ -26,17 +29,23 @@ const takesPrompt = (tool: ToolDescription): boolean => "agent" in tool && !tool
 
 /** Only text, since a list of parts would let a model attach any file. */
 function promptIn(input: Json): string {
-  const prompt = typeof input === "object" && input !== null && !Array.isArray(input) ? input.prompt : input;
+  const prompt = isMap(input) ? input.prompt : input;
   if (typeof prompt !== "string") throw refusal("invalid_input", 'give the task as text, in { "prompt": … }');
   return prompt;
 }
 
 const encodedFile = /(data:[\w.+/-]{1,100};base64,)[\w+/=]{1000}[\w+/=]*/g;
 
-/** Keeps both ends, since a log has its verdict last. An encoded file costs many tokens, and a model cannot read it. */
+/** An encoded file costs many tokens, and a model cannot read it. Structured content may repeat one with no prefix. */
+function withoutFiles(text: string, files: readonly string[]): string {
+  const bodies = files.map((url) => url.slice(url.indexOf(",") + 1)).filter((body) => body.length >= 1000);
+  return bodies.reduce((rest, body) => rest.replaceAll(body, "[left out]"), text.replace(encodedFile, "$1[left out]"));
+}
+
+/** Keeps both ends, since a log has its verdict last. */
 function cut(value: Json, most: number): Json {
   const whole = asText(value);
-  const text = whole.replace(encodedFile, "$1[left out]");
+  const text = withoutFiles(whole, filesIn(value));
   if (text.length <= most) return text === whole ? value : text;
   const half = Math.ceil(most / 2);
   const mark = `\n[… ${text.length - most} of ${text.length} characters were cut here; ask for less at a time …]\n`;
@@ -49,7 +58,8 @@ function reportOf(error: Error): string {
   return `${codeOf(error)}: ${error.message}${output}`;
 }
 
-export function createToolbox(tools: readonly ToolDescription[], mostChars: number, ctx: AgentContext): Toolbox {
+export function createToolbox(tools: readonly ToolDescription[], settings: Settings, ctx: AgentContext): Toolbox {
+  const show = createGallery(settings.maxImages);
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
 
   async function perform({ name, input, error }: ToolCall): Promise<Json> {
@@ -64,21 +74,29 @@ export function createToolbox(tools: readonly ToolDescription[], mostChars: numb
     return output;
   }
 
+  async function attempt(call: ToolCall): Promise<{ id: string; name: string; output: Json; is_error?: true }> {
+    const { id, name } = call;
+    try {
+      return { id, name, output: await perform(call) };
+    } catch (error) {
+      // `on_timeout: fail` means that the work stops, where a rejection lets the model try another way.
+      if (!(error instanceof Error) || codeOf(error) === "interrupt_timeout") throw error;
+      return { id, name, output: reportOf(error), is_error: true };
+    }
+  }
+
   return {
     offered: tools.map((tool) => ({
       name: tool.name,
       description: tool.description,
       input_schema: takesPrompt(tool) ? taskSchema : (tool.inputSchema ?? { type: "object" }),
     })),
-    async call(call): Promise<Json> {
-      const { id, name } = call;
-      try {
-        return { id, name, output: cut(await perform(call), mostChars) };
-      } catch (error) {
-        // `on_timeout: fail` means that the work stops, where a rejection lets the model try another way.
-        if (!(error instanceof Error) || codeOf(error) === "interrupt_timeout") throw error;
-        return { id, name, output: cut(reportOf(error), mostChars), is_error: true };
-      }
+    async answer(calls) {
+      const outcomes = await Promise.all(calls.map(attempt));
+      const results = outcomes.map((each) => ({ ...each, output: cut(each.output, settings.maxResultChars) }));
+      const content = outcomes.flatMap((each) => show(each, filesIn(each.output)));
+      const messages: Json[] = [{ role: "tool", results }];
+      return content.length === 0 ? messages : [...messages, { role: "user", content }];
     },
   };
 }

@@ -1,4 +1,5 @@
 import { failure } from "../_failure.ts";
+import { isMap } from "../_json.ts";
 import type { Target } from "./providers.ts";
 import type { Reply, RequestedCall } from "./reply.ts";
 import type { OfferedTools } from "./tools.ts";
@@ -45,7 +46,7 @@ function callOf({ id, name: toolName, input, isJson }: RequestedCall, tools: Off
   }
   const { name, wrapped } = tool;
   if (!isJson) return { id, name, input, error: "the arguments are not valid JSON" };
-  const isWrapper = wrapped && typeof input === "object" && input !== null && "input" in input;
+  const isWrapper = wrapped && isMap(input) && "input" in input;
   return { id, name, input: isWrapper ? input.input : input };
 }
 

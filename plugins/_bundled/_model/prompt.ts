@@ -1,9 +1,11 @@
 import type { LanguageModelV3Prompt, LanguageModelV3ToolResultPart } from "@ai-sdk/provider";
-import type { ToolContext } from "regraft";
+import type { JsonObject, ToolContext } from "regraft";
 import { tooLarge } from "../_content.ts";
 import { refusal } from "../_failure.ts";
+import { isMap } from "../_json.ts";
 import { attach, type Part } from "./attachments.ts";
 import type { Content, ModelInput, PartFields, ToolResult } from "./input.ts";
+import type { Provider } from "./providers.ts";
 import { type OfferedTools, wireName } from "./tools.ts";
 
 /** A conversation as the AI SDK takes it, with every file read. */
@@ -45,6 +47,12 @@ function resultOf(
 function systemOf({ system = "", schema }: ModelInput): string {
   const form = `Give your final answer as JSON and nothing else. It must fit this JSON Schema:\n${JSON.stringify(schema)}`;
   return (schema === undefined ? system : `${system}\n\n${form}`).trim();
+}
+
+/** The schema for a provider's own JSON mode. Such a mode gives only objects, and may keep a model from calling tools. */
+export function formatOf({ schema, tools = [] }: ModelInput, provider: Provider): JsonObject | undefined {
+  const fits = provider.structuredOutput && tools.length === 0 && isMap(schema) && schema.type === "object";
+  return fits ? schema : undefined;
 }
 
 export async function readPrompt(input: ModelInput, tools: OfferedTools, ctx: ToolContext): Promise<Prompt> {

@@ -36,8 +36,9 @@ async function createClient({ provider, id }: Target, apiKey: string): Promise<L
       return (await import("@ai-sdk/google")).createGoogleGenerativeAI(settings).chat(id);
     case "openai-compatible": {
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      const features = { includeUsage: true, supportsStructuredOutputs: true };
       // The client files a thought signature under its own name, and sends back only those under this one.
-      return createOpenAICompatible({ ...settings, name: "google", includeUsage: true }).chatModel(id);
+      return createOpenAICompatible({ ...settings, name: "google", ...features }).chatModel(id);
     }
   }
 }
@@ -45,7 +46,7 @@ async function createClient({ provider, id }: Target, apiKey: string): Promise<L
 /** The AI SDK's client for a model. The key is read for each call, so that it is masked there and a new one takes effect. */
 export async function connect(target: Target, ctx: ToolContext): Promise<LanguageModelV3> {
   const apiKey = await keyOf(target.provider, ctx);
-  const name = JSON.stringify([target.label, apiKey]);
+  const name = JSON.stringify([target.label, target.provider.type, target.provider.baseUrl, apiKey]);
   const client = clients.get(name) ?? createClient(target, apiKey);
   if (clients.size >= mostClients) clients.clear();
   clients.set(name, client);

@@ -11,6 +11,7 @@ export interface Provider {
   readonly secrets: readonly string[];
   readonly places: Places;
   readonly maxOutputTokens: number;
+  readonly structuredOutput: boolean;
   /** Milliseconds. */
   readonly stallTimeout: number;
 }
@@ -58,6 +59,7 @@ function providerOf(name: string, settings: ProviderSettings): Provider {
     secrets: secret === undefined ? (vendor?.keys ?? []) : [secret],
     places: new Places(settings.concurrency ?? 32),
     maxOutputTokens: settings.max_output_tokens ?? 8192,
+    structuredOutput: settings.structured_output ?? false,
     stallTimeout: parseDuration(settings.stall_timeout ?? "") ?? 300_000,
   };
 }

@@ -5,6 +5,7 @@ import type {
   SharedV3ProviderMetadata,
 } from "@ai-sdk/provider";
 import { type Json, parseJson } from "regraft";
+import { isMap } from "../_json.ts";
 import type { AnswerPart } from "./input.ts";
 
 type Words = LanguageModelV3TextPart | LanguageModelV3ReasoningPart;
@@ -71,7 +72,7 @@ export class Reply {
         const { input, isJson } = parseArguments(part.input);
         this.calls.push({ id: toolCallId, name: toolName, input, isJson });
         // Providers take only an object back, whatever the model wrote.
-        const kept = typeof input === "object" && input !== null && !Array.isArray(input) ? input : {};
+        const kept = isMap(input) ? input : {};
         this.#parts.push({ type: "tool-call", toolCallId, toolName, input: kept, ...returned(providerMetadata) });
         return;
       }

@@ -1,5 +1,5 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
-import type { ToolContext } from "regraft";
+import type { JsonObject, ToolContext } from "regraft";
 import { tooLarge } from "../_content.ts";
 import { diagnose } from "./faults.ts";
 import { Line } from "./line.ts";
@@ -13,13 +13,15 @@ export interface Request {
   readonly client: LanguageModelV3;
   readonly prompt: Prompt;
   readonly tools: OfferedTools;
+  /** The schema for the provider's own JSON mode. */
+  readonly format: JsonObject | undefined;
   /** The most tokens of output. */
   readonly cap: number;
   readonly temperature: number | undefined;
 }
 
-function optionsOf({ target, prompt, tools, cap, temperature }: Request): LanguageModelV3CallOptions {
-  // OpenAI's strict mode would make every optional field of a tool a required one.
+function optionsOf({ target, prompt, tools, format, cap, temperature }: Request): LanguageModelV3CallOptions {
+  // OpenAI's strict mode would make every optional field of a schema a required one.
   const loose = target.provider.type === "openai" && { strict: false };
   const offered = Array.from(tools, ([name, { description, schema }]) => {
     return { type: "function", name, description, inputSchema: schema, ...loose } as const;
@@ -29,8 +31,12 @@ function optionsOf({ target, prompt, tools, cap, temperature }: Request): Langua
     maxOutputTokens: cap,
     ...(offered.length > 0 && { tools: offered }),
     ...(temperature !== undefined && { temperature }),
+    ...(format && { responseFormat: { type: "json", schema: format } }),
     // The journal keeps the conversation, so no turn depends on what a provider has stored.
-    providerOptions: { openai: { store: false } },
+    providerOptions: {
+      openai: { store: false, strictJsonSchema: false },
+      openaiCompatible: { strictJsonSchema: false },
+    },
   };
 }
 

@@ -1,7 +1,6 @@
 import type { Prompt } from "./prompt.ts";
-import type { Target } from "./providers.ts";
+import type { Request } from "./request.ts";
 import type { Tariff } from "./spending.ts";
-import type { OfferedTools } from "./tools.ts";
 
 // What a provider adds around the text: a chat template, each message's markers, and its instructions on tools.
 const perRequest = 128;
@@ -20,16 +19,17 @@ function tokensIn(text: string): number {
 type Part = Exclude<Prompt[number]["content"], string>[number];
 
 /** An upper bound on what a provider can count as input. It needs no tokenizer, and is about four times too high for prose. */
-export function mostInputTokens(prompt: Prompt, tools: OfferedTools, { id }: Target, tariff: Tariff): number {
+export function mostInputTokens({ target, prompt, tools, format }: Omit<Request, "cap">, tariff: Tariff): number {
   let tokens = perRequest;
   if (tools.size > 0) tokens += forTools + tokensIn(JSON.stringify([...tools]));
+  if (format) tokens += forTools + tokensIn(JSON.stringify(format));
   for (const { content } of prompt) {
     const parts: readonly Part[] = typeof content === "string" ? [{ type: "text", text: content }] : content;
     for (const part of parts) {
       tokens += perPart;
       if (part.type === "text") tokens += tokensIn(part.text);
       else if (part.type !== "file") tokens += tokensIn(JSON.stringify(part));
-      else if (part.mediaType.startsWith("image/")) tokens += perImage(id);
+      else if (part.mediaType.startsWith("image/")) tokens += perImage(target.id);
       // The size of a compressed document says nothing of its tokens, but the provider refuses more than its window.
       else return tariff.contextWindow ?? largestWindow;
     }

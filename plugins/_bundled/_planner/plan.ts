@@ -1,4 +1,5 @@
 import { compileSchema, type Json, type JsonObject, type ToolDescription } from "regraft";
+import { isMap } from "../_json.ts";
 import { createReader } from "../_llm/answer.ts";
 import { hasReferences, toTemplate } from "./references.ts";
 
@@ -42,9 +43,6 @@ const planSchema = (mostSteps: number): JsonObject => ({
     },
   },
 });
-
-const isMap = (value: Json | undefined): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** What is wrong with an input, as far as can be told before its references are filled in. */
 function misfitOf(input: Json, tool: ToolDescription): string | undefined {

@@ -3,7 +3,7 @@ import { vendors } from "../../model/models.ts";
 import { closest } from "../../model/suggest.ts";
 import { quoted } from "../findings.ts";
 import { dictionary, orBlank, record, type RecordOf } from "./collections.ts";
-import { choice, filledText, milliseconds, number, timeout } from "./scalars.ts";
+import { choice, filledText, flag, milliseconds, number, timeout } from "./scalars.ts";
 import { type Cursor, readPart, refuse, type Shape } from "./shape.ts";
 
 /** A map whose keys are the user's own, and whose values all have one shape. */
@@ -49,6 +49,7 @@ const providerFields = record(
     secret: checked(filledText, isSecretName, "must be the name of a secret, not its value", keyHint),
     concurrency: number("integer", 1),
     max_output_tokens: number("integer", 1),
+    structured_output: flag,
     // Node's `fetch` gives up by itself after five minutes of silence.
     stall_timeout: checked(timeout, (text) => Number(milliseconds(text)) <= 300_000, "is too long", "write 5m or less"),
   },

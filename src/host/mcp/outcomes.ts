@@ -30,7 +30,7 @@ export function toolOf({ name, title, description, inputSchema, outputSchema }: 
   };
 }
 
-/** Structured content, or else the text. Images and other bytes come beside the text, as parts of a prompt. */
+/** Structured content, or else the text. Images and other bytes come beside both, as parts of a prompt. */
 export function outputOf({ content, structuredContent, isError }: CallToolResult, mask: Mask): Json {
   const lines: string[] = [];
   const files: JsonObject[] = [];
@@ -44,7 +44,8 @@ export function outputOf({ content, structuredContent, isError }: CallToolResult
     else attach(part.resource.blob, part.resource.mimeType);
   }
   const text = lines.join("\n");
-  if (!isError) return jsonOf(structuredContent ?? (files.length > 0 ? { text, files } : text), mask);
+  const output = files.length > 0 ? { text, files, data: structuredContent } : (structuredContent ?? text);
+  if (!isError) return jsonOf(output, mask);
   const error = new Error(mask.text(text) || "the tool failed, and did not say why");
   throw Object.assign(error, { code: "tool_failed", output: jsonOf(structuredContent ?? null, mask) });
 }
