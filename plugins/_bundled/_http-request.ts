@@ -1,4 +1,4 @@
-import { asText, type Json, type JsonObject } from "regraft";
+import { asText, type Json, type JsonObject, type ToolContext } from "regraft";
 import { refusal } from "./_failure.ts";
 
 export interface HttpInput {
@@ -52,19 +52,21 @@ function contentOf({ json, form, body }: HttpInput): { readonly type: string; re
   return body === undefined ? undefined : { type: "text/plain; charset=utf-8", body };
 }
 
-export function buildRequest(input: HttpInput, idempotencyKey: string): HttpRequest {
+export function buildRequest(input: HttpInput, { idempotencyKey, trace }: ToolContext): HttpRequest {
   const url = webUrl(input.url);
   if (url === undefined) throw refusal("invalid_input", "url must be a whole URL that starts with http:// or https://");
   const query = encodeFields(input.query ?? {});
   if (query !== "") url.search = url.search === "" ? query : `${url.search}&${query}`;
   const content = contentOf(input);
   const given = Object.entries(input.headers ?? {}).filter(([, value]) => value !== null);
+  const ownTrace = Object.keys(input.headers ?? {}).some((name) => name.toLowerCase() === "traceparent");
   const headers = {
     "user-agent": "regraft",
     accept: "*/*",
     "accept-encoding": "gzip, br",
     ...(content && { "content-type": content.type }),
     ...(input.idempotency_key && { "idempotency-key": idempotencyKey }),
+    ...(trace && !ownTrace && { traceparent: trace.traceparent, ...(trace.tracestate && trace) }),
     ...Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), asText(value)])),
     ...(content && { "content-length": String(Buffer.byteLength(content.body)) }),
   };

@@ -19,7 +19,7 @@ function bodyOf(text: string, { headers }: HttpResponse): Json {
 }
 
 async function run(input: HttpInput, ctx: ToolContext): Promise<unknown> {
-  let request = buildRequest(input, ctx.idempotencyKey);
+  let request = buildRequest(input, ctx);
   let response = await exchange(request, ctx);
   for (let count = 0; input.follow_redirects !== false; count++) {
     const { location } = response.headers;

@@ -16,6 +16,8 @@ export interface Part {
 export interface CommitListener {
   /** Called as a commit begins. Gives the run's view if it is wanted. */
   closing(resident: Resident): RunView | undefined;
+  /** Called as the store answers. */
+  wrote(milliseconds: number, succeeded: boolean): void;
   committed(part: Part): void;
   refused(resident: Resident, refusal: Refusal): void;
   /** The store could not write, or could not say that it had. */
@@ -77,9 +79,14 @@ export function createCommitter(store: Store, listener: CommitListener): Committ
     const changes = parts.map((part) => part.change).filter((change) => change !== undefined);
     busy = true;
     if (changes.length === 0) return settle(parts, new Map(), false);
+    const began = performance.now();
     store.commit(changes).then(
-      (refusals) => settle(parts, refusals, true),
+      (refusals) => {
+        listener.wrote(performance.now() - began, true);
+        settle(parts, refusals, true);
+      },
       (error: unknown) => {
+        listener.wrote(performance.now() - began, false);
         const failure =
           error instanceof RegraftError
             ? error

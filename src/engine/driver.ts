@@ -16,10 +16,12 @@ import { createPerformer } from "./effects.ts";
 import { claimRun } from "./journal.ts";
 import type { LessonBook } from "./lesson-book.ts";
 import type { Limiter } from "./limiter.ts";
+import type { Observer } from "./observer.ts";
 import { hasCode, KeyTaken, stopping } from "./refusals.ts";
 import { createRepair } from "./repair.ts";
 import { type Batch, Resident } from "./resident.ts";
 import type { Subscribers } from "./subscribers.ts";
+import { Timeline } from "./timeline.ts";
 import type { Watchers } from "./watchers.ts";
 
 export interface DriverParts {
@@ -33,8 +35,9 @@ export interface DriverParts {
   readonly limiter: Limiter;
   readonly subscribers: Subscribers;
   readonly watchers: Watchers;
-  /** Told of each run's part of a commit, once it is on disk. */
-  committed(run: Run, entries: readonly Entry[]): void;
+  readonly observers: readonly Observer[];
+  /** Told of each run that has a part in a commit, once that is on disk. */
+  committed(run: Run): void;
 }
 
 const none: readonly Report[] = [];
@@ -53,7 +56,7 @@ export class Driver {
   #stopped = false;
 
   constructor(parts: DriverParts) {
-    const { store, watchers } = parts;
+    const { store, watchers, observers } = parts;
     const report = this.report.bind(this);
     this.#parts = parts;
     this.#performer = createPerformer({ ...parts, report });
@@ -61,12 +64,16 @@ export class Driver {
       ...parts,
       performer: this.#performer,
       report,
-      announce: (resident, batch) => this.#announce(resident, batch),
+      announce: (resident, batch) => {
+        resident.timeline.take(resident.run, batch.entries, observers);
+        this.#announce(resident, batch);
+      },
       evict: (resident, reason) => this.evict(resident, reason),
       shelve: (runId, error) => this.#shelve(runId, error),
     });
     this.#committer = createCommitter(store, {
       closing: ({ run }) => (watchers.want(run.id, () => standingOf(run)) ? runView(run) : undefined),
+      wrote: (milliseconds, succeeded) => observers.forEach((observer) => observer.wrote?.(milliseconds, succeeded)),
       committed: (part) => this.#committed(part),
       failed: (resident, error) => this.#repair.distrust(resident, error),
       broke: (resident, error) => this.#repair.blame(resident, error),
@@ -191,7 +198,7 @@ export class Driver {
   }
 
   #committed({ resident, batch, change, view }: Part): void {
-    const { watchers, limiter } = this.#parts;
+    const { watchers, limiter, observers } = this.#parts;
     resident.committing = undefined;
     if (change) {
       resident.storedSeq += change.count;
@@ -199,6 +206,7 @@ export class Driver {
       if (change.count > 0) resident.reloads = 0;
     }
     for (const waiter of batch.waiters) waiter.resolve();
+    resident.timeline.take(resident.run, batch.entries, observers);
     for (const effect of batch.effects) {
       if (effect.type === "deliver") resident.queuedDeliveries--;
       if (resident.present) this.#performer.perform(resident, effect);
@@ -215,7 +223,7 @@ export class Driver {
 
   #announce({ run }: Resident, { entries, interrupts }: Batch): void {
     if (entries.length > 0) this.#parts.subscribers.committed(run.id, interrupts);
-    this.#parts.committed(run, entries);
+    this.#parts.committed(run);
   }
 
   /** A timer that turns out to be early costs one empty decision, so it is only ever moved forward. */
@@ -231,11 +239,13 @@ export class Driver {
   }
 
   async #load(runId: string): Promise<void> {
-    const { run, epoch } = await claimRun(this.#parts, runId).catch((error: unknown) => {
+    const timeline = new Timeline();
+    const recall = (entries: Entry[], run: Run): void => timeline.take(run, entries, []);
+    const { run, epoch } = await claimRun(this.#parts, runId, recall).catch((error: unknown) => {
       if (!hasCode(error, "unavailable") && !hasCode(error, "unknown_run")) this.#shelve(runId, error);
       throw error;
     });
-    const resident = new Resident(run, epoch, run.seq);
+    const resident = new Resident(run, epoch, run.seq, timeline);
     this.shelved.delete(runId);
     this.residents.set(runId, resident);
     this.#repair.pickUp(resident, none);

@@ -4,6 +4,7 @@ import type { Fault } from "../model/calls.ts";
 import { messageOf, RegraftError } from "../model/errors.ts";
 import type { Usage } from "../model/workflow.ts";
 import type { LessonBook } from "./lesson-book.ts";
+import type { Observer } from "./observer.ts";
 import type { Attempt, Resident, Waiter } from "./resident.ts";
 import type { Subscribers } from "./subscribers.ts";
 
@@ -20,6 +21,7 @@ interface Dependencies {
   readonly host: Host;
   readonly lessons: LessonBook;
   readonly subscribers: Subscribers;
+  readonly observers: readonly Observer[];
   report(resident: Resident, command: Command, reports?: readonly Report[]): void;
 }
 
@@ -28,7 +30,7 @@ interface Reserving extends Waiter<Usage> {
   readonly request: Report;
 }
 
-export function createPerformer({ host, lessons, subscribers, report }: Dependencies): Performer {
+export function createPerformer({ host, lessons, subscribers, observers, report }: Dependencies): Performer {
   const reservations = new Map<number, Reserving>();
   let tickets = 0;
 
@@ -66,8 +68,9 @@ export function createPerformer({ host, lessons, subscribers, report }: Dependen
   function start(resident: Resident, effect: Dispatch): void {
     const { node, dispatch, within, history } = effect;
     const runId = resident.id;
+    const trace = resident.timeline.placeOf(resident.run, node, observers);
     // A spread into a new object would be the largest single cost of a call here.
-    const request = Object.assign(effect, { runId, idempotencyKey: `${runId}:${node}` });
+    const request = Object.assign(effect, { runId, idempotencyKey: `${runId}:${node}`, trace });
     const listener = listenerFor(resident, effect);
     const call =
       within === undefined

@@ -12,6 +12,9 @@ interface Sources {
   readonly definitions: Definitions;
 }
 
+/** Sees a page of a journal, once that is folded into the run. */
+type PageReader = (entries: Entry[], run: Run) => void;
+
 export function ownEventCount(entries: readonly Entry[]): number {
   return entries.reduce((count, entry) => count + (entry.inherited ? 0 : entry.events.length), 0);
 }
@@ -36,7 +39,7 @@ function definitionIn({ payload }: Event): string {
 export async function foldJournal(
   { store, definitions }: Sources,
   source: string,
-  as: { readonly id: string; readonly each?: (entries: Entry[]) => void } = { id: source },
+  as: { readonly id: string; readonly each?: PageReader } = { id: source },
 ): Promise<Run> {
   let run: Run | undefined;
   const texts = new Map<string, string>();
@@ -51,7 +54,7 @@ export async function foldJournal(
         if (run) fold(run, event, entry.at);
       }
     }
-    as.each?.(entries);
+    if (run) as.each?.(entries, run);
   }
   // A journal that was deleted between two pages looks like a shorter one, which a fork would keep for good.
   if (!run || (as.id !== source && !(await store.run(source)))) throw unknownRun(source);
@@ -65,10 +68,10 @@ export function markStored({ extras }: Run): void {
 }
 
 /** Takes a run over, so that no earlier commit of it can still arrive, and then reads it. */
-export async function claimRun(sources: Sources, runId: string): Promise<{ run: Run; epoch: number }> {
+export async function claimRun(sources: Sources, runId: string, each?: PageReader): Promise<{ run: Run; epoch: number }> {
   const claim = await sources.store.claim(runId);
   if (!claim) throw unknownRun(runId);
-  const run = await foldJournal(sources, runId);
+  const run = await foldJournal(sources, runId, { id: runId, each });
   markStored(run);
   return { run, epoch: claim.epoch };
 }

@@ -1,6 +1,5 @@
 import { create } from "@bufbuild/protobuf";
 import type { Catalog, CatalogChange } from "../catalog/catalog.ts";
-import type { Entry } from "../gen/regraft/journal/v1/journal_pb.ts";
 import { type Event, EventSchema } from "../gen/regraft/v1/event_pb.ts";
 import type { Host } from "../host/host.ts";
 import type { Surroundings } from "../kernel/protocol.ts";
@@ -19,6 +18,7 @@ import { streamEvents } from "./event-stream.ts";
 import { streamInterrupts } from "./interrupt-stream.ts";
 import { type LessonBook, openLessonBook } from "./lesson-book.ts";
 import { createLimiter } from "./limiter.ts";
+import type { Observer } from "./observer.ts";
 import { createReads } from "./reads.ts";
 import { stopping } from "./refusals.ts";
 import { type Retention, startRetention } from "./retention.ts";
@@ -42,10 +42,7 @@ export interface EngineParts {
   readonly interruptUrl?: ((id: string) => string) | undefined;
   /** For tests: every function is run again from the top for each result. */
   readonly alwaysReplay?: boolean | undefined;
-  /** Told of a run's events once they are on disk. It must not throw, and large payloads are only references. */
-  readonly observe?:
-    | ((run: { readonly id: string; readonly workflow: string }, entries: readonly Entry[]) => void)
-    | undefined;
+  readonly observers?: readonly Observer[] | undefined;
 }
 
 function surroundingsOf(
@@ -80,7 +77,7 @@ function catalogEvent({ type, problems, ...change }: CatalogChange): Event {
 }
 
 export async function openEngine(parts: EngineParts): Promise<Engine> {
-  const { store, catalog, clock, logger, observe } = parts;
+  const { store, catalog, clock, logger, observers = [] } = parts;
   const [lessons, permits, grants] = await Promise.all([
     openLessonBook(store, clock, logger),
     store.permits(),
@@ -101,9 +98,9 @@ export async function openEngine(parts: EngineParts): Promise<Engine> {
   const common = { ...parts, definitions, around, lessons, limiter, subscribers, watchers };
   const driver: Driver = new Driver({
     ...common,
-    committed(run, entries) {
+    observers,
+    committed(run) {
       if (run.ended) reads.keep(run);
-      observe?.({ id: run.id, workflow: run.origin.workflow }, entries);
     },
   });
   const usher = createUsher(clock, driver, (runId) => limiter.update(runId, []));

@@ -4,6 +4,7 @@ import type { Effect, Report } from "../kernel/protocol.ts";
 import type { Run } from "../kernel/state/run.ts";
 import type { InterruptView } from "../model/views.ts";
 import type { Grant, RunChange } from "../store/store.ts";
+import { Timeline } from "./timeline.ts";
 
 export interface Waiter<T> {
   resolve(value: T): void;
@@ -65,6 +66,7 @@ export class Resident {
     public run: Run,
     public epoch: number,
     storedSeq: number,
+    readonly timeline = new Timeline(),
   ) {
     this.storedSeq = storedSeq;
   }

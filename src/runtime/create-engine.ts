@@ -131,7 +131,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     if (store !== given) await store.close();
     await rm(cacheDir, { recursive: true, force: true });
   };
-  const tracing = tracer && traceWith(tracer, logger);
+  const tracing = tracer && traceWith({ tracerFor: () => tracer, messages: true, pluginConfig, logger });
   const runtime = await assemble({
     ...options,
     dir: options.dir === undefined ? undefined : path.resolve(options.dir),
@@ -140,7 +140,7 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     watch: false,
     modules: [...(options.plugins ?? []), ...(options.workflows ?? [])],
     limits: { ...defaultLimits, ...options.limits },
-    observe: tracing?.observe,
+    observers: tracing && [tracing],
     store,
     vault,
     cacheDir,
@@ -162,6 +162,5 @@ export async function createEngine(options: EngineOptions = {}): Promise<Embedde
     stop.abort();
     await responding;
     await runtime.close(grace).finally(release);
-    tracing?.close(clock.now());
   });
 }

@@ -1,6 +1,7 @@
 import type { Lesson, ReadyStep, RecoveryCase, Reservation } from "../model/calls.ts";
 import type { Json, JsonObject, ValueLimits } from "../model/json.ts";
 import type { InsertionRules } from "../model/template.ts";
+import type { TraceContext } from "../model/trace-context.ts";
 import type { Strategy, Usage } from "../model/workflow.ts";
 import type { DurableCalls } from "./durable.ts";
 import type { Accepted } from "./schema-types.ts";
@@ -62,6 +63,8 @@ export interface ToolContext {
   readonly attempt: number;
   /** The same across retries, crashes and resume. Give it to a service that must not act twice. */
   readonly idempotencyKey: string;
+  /** The W3C headers to send to a service that it calls. Absent when the run is in no trace. */
+  readonly trace?: TraceContext | undefined;
   /** Aborts on a timeout or a cancellation. A call that goes on regardless has its process killed. */
   readonly signal: AbortSignal;
   /** The step's `config`, rendered. The plugin's own settings go to `setup`. */

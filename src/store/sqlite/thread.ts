@@ -27,6 +27,8 @@ export function startThread(file: string, role: ThreadSetup["role"]): StoreThrea
   const worker = new Worker(installedFile("dist/store/sqlite/thread.entry.js"), {
     workerData: { file, role, state } satisfies ThreadSetup,
     execArgv: [],
+    // Nothing here outlives its request, and V8's default for new objects would hold tens of MiB.
+    resourceLimits: { maxYoungGenerationSizeMb: 12 },
   });
   const pending = new Map<number, Pending>();
   let sent = 0;
