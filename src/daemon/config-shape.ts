@@ -4,6 +4,8 @@ import { choice, duration, filledText, flag, number } from "../definition/shape/
 import { type Infer, mismatch, refuse, type Shape } from "../definition/shape/shape.ts";
 import { budget } from "../definition/shape/step.ts";
 import { parseAddress } from "./address.ts";
+import { retentionShape } from "./retention-shape.ts";
+import { tracingShape } from "./telemetry/settings.ts";
 
 const address: Shape<string> = {
   schema: { type: ["string", "integer"] },
@@ -71,6 +73,8 @@ export const configFile = record({
   ...modelFields,
   plugins: orBlank(dictionary),
   default_budget: budget,
+  retention: retentionShape,
+  tracing: orBlank(tracingShape),
   limits: orBlank(
     record({
       file_bytes: bytes,

@@ -3,6 +3,7 @@ import path from "node:path";
 import { fileProblem, type Finding, inFileOrder, toProblems } from "../definition/findings.ts";
 import { decodeFile, readDocument } from "../definition/index.ts";
 import { withModelSettings } from "../definition/shape/models.ts";
+import type { Retention } from "../engine/retention.ts";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf, RegraftError, refuseFile } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
@@ -10,6 +11,7 @@ import { defaultLimits, type Limits } from "../model/limits.ts";
 import type { Budget } from "../model/workflow.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { configFile, type LogLevel, overridable, type Settings } from "./config-shape.ts";
+import { retentionOf } from "./retention-shape.ts";
 import type { TlsFiles } from "./tls.ts";
 
 export interface Config {
@@ -26,6 +28,7 @@ export interface Config {
   readonly limits: Limits;
   readonly pluginConfig: JsonObject;
   readonly defaultBudget: Budget | undefined;
+  readonly retention: Retention;
 }
 
 export interface Flags {
@@ -133,6 +136,7 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv): Config {
     stopGrace: parseDuration(settings.stop_grace ?? "") ?? 30_000,
     pluginConfig: settings.plugins ?? {},
     defaultBudget: settings.default_budget,
+    retention: retentionOf(settings.retention),
     limits: {
       fileBytes: limits.file_bytes ?? defaultLimits.fileBytes,
       fileSteps: limits.file_steps ?? defaultLimits.fileSteps,

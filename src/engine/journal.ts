@@ -68,7 +68,11 @@ export function markStored({ extras }: Run): void {
 }
 
 /** Takes a run over, so that no earlier commit of it can still arrive, and then reads it. */
-export async function claimRun(sources: Sources, runId: string, each?: PageReader): Promise<{ run: Run; epoch: number }> {
+export async function claimRun(
+  sources: Sources,
+  runId: string,
+  each?: PageReader,
+): Promise<{ run: Run; epoch: number }> {
   const claim = await sources.store.claim(runId);
   if (!claim) throw unknownRun(runId);
   const run = await foldJournal(sources, runId, { id: runId, each });

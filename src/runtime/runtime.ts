@@ -1,5 +1,7 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Observer } from "../engine/observer.ts";
+import type { Retention } from "../engine/retention.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Json } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
@@ -20,6 +22,8 @@ export interface RuntimeOptions {
   readonly pluginConfig?: Readonly<Record<string, Json>> | undefined;
   /** For a run that has none of its own. */
   readonly defaultBudget?: Budget | undefined;
+  readonly retention?: Retention | undefined;
+  readonly observers?: readonly Observer[] | undefined;
   /** What `interrupt.url` is, given the interrupt's id. */
   readonly interruptUrl?: ((id: string) => string) | undefined;
 }

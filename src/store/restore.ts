@@ -62,9 +62,6 @@ export async function restoreStore(dir: string, file: string): Promise<Restored>
   const lock = await lockDataFolder(dir);
   try {
     const found = await prepare(path.resolve(file), draft);
-    // A service could not open what root has restored for it.
-    const { uid, gid } = fs.statSync(root);
-    if (process.getuid?.() === 0) fs.chownSync(draft, uid, gid);
     const replaced = await setAside(database);
     fs.renameSync(draft, database);
     await syncPath(root);

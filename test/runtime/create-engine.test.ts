@@ -80,11 +80,14 @@ test("the tracer gets a span for the run and for each attempt", async () => {
   ]);
 });
 
-test("closing ends the spans of unfinished runs", async () => {
+test("a run and an attempt that span a restart have one span each", async () => {
   const { ended, tracer } = recorder();
   const r = await rig({ steps: [probe("a", {}, { hold: true })] }, { tracer });
-  await r.start();
-  await r.engine.close();
+  const id = await r.start();
+  await r.restart();
+  expect(ended).toEqual([]);
+  r.release("a");
+  await r.engine.wait(id);
   expect(ended).toEqual([
     ["step a", 1, ""],
     ["run w", 0, ""],

@@ -59,6 +59,7 @@ export const needs: Readonly<Record<string, Need>> = {
   "AdminService/ForgetLessons": admin,
   "AdminService/Backup": admin,
 
+  "GET /metrics": read,
   "GET /v1/script-workflows": read,
   "GET /v1/script-workflows/{name}": read,
   "POST /v1/script-workflows/{name}/runs": write,

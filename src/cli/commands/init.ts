@@ -2,8 +2,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { codeOf } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
+import { editorSettings, writeSchemas } from "./schema.ts";
 
-const workflow = `# Any YAML or JSON file in this folder is a workflow. Its id is the file's name.
+const workflow = `# yaml-language-server: $schema=../.schemas/workflow.json
+# Any YAML or JSON file in this folder is a workflow. Its id is the file's name.
 description: Greets somebody, and counts the words that it took
 input_schema: { type: [string, "null"] }
 variables: { greeting: Hello }
@@ -59,11 +61,18 @@ function writeNew(file: string, text: string): boolean {
 export async function init({ dir, io, json, suggest }: Invocation): Promise<void> {
   const created: string[] = [];
   const kept: string[] = [];
-  for (const [name, text] of Object.entries({ "workflows/hello.yaml": workflow, "plugins/words.ts": plugin })) {
+  const files = {
+    "workflows/hello.yaml": workflow,
+    "plugins/words.ts": plugin,
+    ".vscode/settings.json": `${JSON.stringify(editorSettings, null, 2)}\n`,
+  };
+  for (const [name, text] of Object.entries(files)) {
     (writeNew(path.join(dir, name), text) ? created : kept).push(name);
   }
+  const schemas = writeSchemas(dir);
   if (json) return io.print(JSON.stringify({ created, kept }));
   for (const name of created) io.note(`created ${name}`);
   for (const name of kept) io.note(`kept    ${name}, which exists`);
+  io.note(`wrote   ${schemas}, for completion in editors`);
   io.note(`\nRun it:\n  ${suggest("run", "hello", "--input", "Regraft")}`);
 }

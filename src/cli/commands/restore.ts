@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { restoreStore } from "../../store/restore.ts";
+import { refuseOthersData } from "../data-owner.ts";
 import { usageError } from "../exit.ts";
 import { count } from "../format/text.ts";
 import type { Invocation } from "../invocation.ts";
@@ -10,6 +11,7 @@ export async function restore({ io, dir, server, json }: Invocation, file: strin
   if (!fs.statSync(dir, { throwIfNoEntry: false })?.isDirectory())
     throw usageError(`${dir} is not a folder; check --dir and REGRAFT_DIR`);
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) throw usageError(`there is no file ${file}`);
+  refuseOthersData(dir);
   const { replaced, census, tokens } = await restoreStore(dir, file);
   const unfinishedRuns = Object.values(census.runs).reduce((sum, runs) => sum + runs, 0);
   if (json) return io.print(JSON.stringify({ unfinishedRuns, tokens, replaced }));

@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { Argument, type Command, Option } from "commander";
 import type { Actions } from "./actions.ts";
 
 export function addProjectCommands(program: Command, { direct }: Actions): void {
@@ -12,6 +12,12 @@ export function addProjectCommands(program: Command, { direct }: Actions): void 
     .description("check workflow and plugin files, with no daemon")
     .argument("[paths...]", "files or folders (default: the project's)")
     .action(direct(async () => (await import("../commands/validate.ts")).validate));
+  program
+    .command("schema")
+    .description("print the JSON Schema of a kind of file, for editors")
+    .addArgument(new Argument("[kind]", "default: workflow").choices(["workflow", "agent", "mcp", "config"]))
+    .option("--write", "write all of them to .schemas/ in the project instead")
+    .action(direct(async () => (await import("../commands/schema.ts")).schema));
   program
     .command("graph")
     .description("draw the graph of a workflow, a run or a file")

@@ -20,7 +20,7 @@ export async function openTelemetry(config: Config, env: NodeJS.ProcessEnv, logg
   const instruments = createInstruments();
   const observers = [measureRuns(instruments)];
   const read = prepareReadings(instruments);
-  const to = exportOf(config.tracing, env);
+  const to = exportOf(config.settings.tracing ?? {}, env);
   const collector = to && (await (await import("./otlp.ts")).connectCollector(to, env, logger));
   if (collector) {
     observers.push(traceWith({ ...collector, messages: false, pluginConfig: config.pluginConfig, logger }));

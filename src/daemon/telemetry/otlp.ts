@@ -34,7 +34,8 @@ function reporting(exporter: SpanExporter, logger: Logger): SpanExporter {
     export: (spans, done) =>
       exporter.export(spans, (result) => {
         const { error } = result;
-        if (error && !failing) logger.warn({ reason: error.message }, "the collector takes no traces, so they are dropped");
+        if (error && !failing)
+          logger.warn({ reason: error.message }, "the collector takes no traces, so they are dropped");
         if (!error && failing) logger.info({}, "the collector takes traces again");
         failing = error !== undefined;
         done(result);

@@ -60,7 +60,9 @@ export function exportOf(file: TracingSettings, env: NodeJS.ProcessEnv): Export 
     return text === undefined ? undefined : shape.read(parse(text), { path: [`OTEL_${name}`], report });
   }
 
-  const exporters = given("TRACES_EXPORTER")?.toLowerCase().split(/\s*,\s*/) ?? ["otlp"];
+  const exporters = given("TRACES_EXPORTER")
+    ?.toLowerCase()
+    .split(/\s*,\s*/) ?? ["otlp"];
   if (given("SDK_DISABLED")?.toLowerCase() === "true" || !exporters.includes("otlp")) return undefined;
   const exact = read("EXPORTER_OTLP_TRACES_ENDPOINT", endpoint);
   const url = exact ?? read("EXPORTER_OTLP_ENDPOINT", endpoint) ?? file.endpoint;

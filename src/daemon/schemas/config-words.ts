@@ -1,0 +1,52 @@
+import type { Descriptions } from "./describe.ts";
+import { callWords } from "./step-words.ts";
+
+export const configWords: Descriptions = {
+  ...callWords,
+  grpc: "Where gRPC listens, as HOST:PORT. Default: 127.0.0.1:7420.",
+  http: "Where HTTP listens, as HOST:PORT. Default: 127.0.0.1:7421.",
+  insecure: "Allows addresses beyond loopback without TLS, for use behind a proxy.",
+  tls_cert: "The PEM file with the certificate of both ports.",
+  tls_key: "The PEM file with the certificate's private key.",
+  log_level: "The least that is logged. Default: info.",
+  stop_grace: "How long executing attempts get at a stop. Default: 30s.",
+  plugins: "What each plugin's setup(config) receives, by the plugin's name.",
+  default_budget: "The budget of a run that has none of its own.",
+  on_run_failure: "A tool to call, or a workflow to run, whenever a run fails.",
+
+  providers: "The services that serve models, by a name of your choice.",
+  type: "The protocol that it speaks.",
+  base_url: "Its address. Default: the vendor's own.",
+  secret: "The name of the secret that has its key, never the key itself.",
+  concurrency: "How many calls it gets at once. Default: 32.",
+  max_output_tokens: "The most tokens in one answer. Default: 8192.",
+  structured_output: "Whether to use its own JSON mode for an answer with a schema.",
+  stall_timeout: "How long an answer may stay silent. Default: 5m.",
+  default_model: "The model of a call that names none, as provider/model.",
+  prices: "US dollars for a million tokens, by provider/model. Common models are known.",
+  "prices.input": "For input tokens.",
+  "prices.output": "For output tokens.",
+  cache_read: "For input tokens read from the cache. Default: as input.",
+  cache_write: "For input tokens written to the cache. Default: as input.",
+
+  retention: "How long a run is kept after its end, such as 30d, or a period for each status. Default: for good.",
+  completed: "How long a completed run is kept.",
+  failed: "How long a failed run is kept, and so can be resumed.",
+  cancelled: "How long a cancelled run is kept, and so can be resumed.",
+
+  tracing: "Sends OpenTelemetry traces to a collector. The OTEL_* variables come first.",
+  endpoint: "The collector's OTLP address, such as http://127.0.0.1:4318.",
+  protocol: "How traces are sent. Default: http/protobuf.",
+  sample: "The share of runs that are recorded, where no caller has decided. Default: 1.",
+  service_name: "The service.name of the spans. Default: regraft.",
+
+  limits: "Sizes past which a file or a value is refused.",
+  file_bytes: "A workflow or mutation file. Default: 32MiB.",
+  file_steps: "The steps in a file. Default: 100000.",
+  file_depth: "Nesting in a file. Default: 100.",
+  run_nodes: "The nodes of a run, with items and script calls. Default: 1000000.",
+  value_bytes: "One input or output, as JSON text. Default: 32MiB.",
+  value_depth: "Nesting in an input or output. Default: 500.",
+  workflow_depth: "Nested workflows. Default: 32.",
+  webhook_bytes: "The body of a webhook.",
+};
