@@ -1,5 +1,6 @@
 import type { Message } from "@bufbuild/protobuf";
 import type { Abort } from "../engine/engine.ts";
+import { readTraceContext } from "../model/trace-context.ts";
 import type { Grant } from "./access/grant.ts";
 import type { Reply, UnaryEndpoint } from "./endpoint.ts";
 
@@ -7,7 +8,13 @@ import type { Reply, UnaryEndpoint } from "./endpoint.ts";
  * Runs a unary call for as long as its grant lasts. `whenGone` registers what to do if the caller goes away; it is
  * called at most once, and only for a handler that waits.
  */
-export function callUnary(endpoint: UnaryEndpoint, request: Message, grant: Grant, whenGone: Abort): Promise<Reply> {
+export function callUnary(
+  endpoint: UnaryEndpoint,
+  request: Message,
+  grant: Grant,
+  whenGone: Abort,
+  header: (name: string) => unknown,
+): Promise<Reply> {
   return new Promise((resolve, reject) => {
     let waits: (() => void)[] | undefined;
     let over = false;
@@ -33,7 +40,9 @@ export function callUnary(endpoint: UnaryEndpoint, request: Message, grant: Gran
         release();
         finish(outcome);
       };
-    endpoint.handle(request, { actor: grant.actor, onAbort }).then(settle(resolve), settle(reject));
+    endpoint
+      .handle(request, { actor: grant.actor, onAbort, trace: () => readTraceContext(header) })
+      .then(settle(resolve), settle(reject));
   });
 }
 

@@ -9,12 +9,15 @@ import type {
   MessageShape,
 } from "@bufbuild/protobuf";
 import type { Abort } from "../engine/engine.ts";
+import type { TraceContext } from "../model/trace-context.ts";
 import type { TokenInfo } from "./access/grant.ts";
 import { type Need, needOf } from "./access/needs.ts";
 
 export interface UnaryCall {
   readonly actor: TokenInfo;
   readonly onAbort: Abort;
+  /** The caller's place in a trace. */
+  readonly trace: () => TraceContext | undefined;
 }
 
 export interface StreamCall {

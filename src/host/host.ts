@@ -9,6 +9,7 @@ import type {
   Reservation,
 } from "../model/calls.ts";
 import type { Json, JsonObject } from "../model/json.ts";
+import type { TraceContext } from "../model/trace-context.ts";
 import type { Definition, Usage } from "../model/workflow.ts";
 
 /** Runs user code. A version of a module is known by its `code`: the hash of its bundle, or the name of an adopted one. */
@@ -75,6 +76,8 @@ export interface CallRequest {
   readonly alone?: boolean | undefined;
   /** Start it only once the run's aborted attempts have stopped, or have had their time to. */
   readonly cleansUp?: boolean | undefined;
+  /** The attempt's place in a trace, to pass on to what it calls. */
+  readonly trace?: TraceContext | undefined;
   /** For a durable function. */
   readonly history?: History | undefined;
   /** For a `func`: `input`, and its ancestors' results and writes. */

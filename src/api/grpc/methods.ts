@@ -32,7 +32,7 @@ function unary(api: Api, endpoint: UnaryEndpoint, identify: Identify): grpc.hand
     const whenGone = (abort: () => void): void => (call.cancelled ? abort() : void call.on("cancelled", abort));
     try {
       const request = decodeBinary(endpoint.method.input, call.request, api.runtime.limits);
-      callUnary(endpoint, request, identify(call.metadata), whenGone)
+      callUnary(endpoint, request, identify(call.metadata), whenGone, (name) => call.metadata.get(name).join(","))
         .then((reply) => respond(null, encode(endpoint, reply)))
         .catch(refuse);
     } catch (error) {

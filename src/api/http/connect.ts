@@ -49,7 +49,8 @@ export function createConnectHandler(api: Api): ConnectHandler {
         const whenGone = (abort: () => void): void =>
           signal.aborted ? abort() : signal.addEventListener("abort", abort);
         try {
-          return await callUnary(endpoint, context.values.get(decoded) ?? request, identify(context), whenGone);
+          const header = (name: string): unknown => context.requestHeader.get(name);
+          return await callUnary(endpoint, context.values.get(decoded) ?? request, identify(context), whenGone, header);
         } catch (error) {
           throw signal.reason instanceof ConnectError ? signal.reason : toConnectError(error, endpoint);
         }
