@@ -1,13 +1,14 @@
 export const vendors = ["openai", "anthropic", "google"] as const;
 
-/** The variables in which the vendors' keys are usually kept. Each is a secret of that name, and no child inherits it. */
-export const keyVariables: readonly string[] = [
-  "OPENAI_API_KEY",
-  "ANTHROPIC_API_KEY",
-  "GEMINI_API_KEY",
-  "GOOGLE_GENERATIVE_AI_API_KEY",
-  "GOOGLE_API_KEY",
-];
+/** The variables in which each vendor's key is usually kept, the most usual first. */
+export const vendorKeys: Readonly<Record<(typeof vendors)[number], readonly string[]>> = {
+  openai: ["OPENAI_API_KEY"],
+  anthropic: ["ANTHROPIC_API_KEY"],
+  google: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "GOOGLE_API_KEY"],
+};
+
+/** Each is a secret of that name, and no child inherits it. */
+export const keyVariables: readonly string[] = Object.values(vendorKeys).flat();
 
 /** One entry of `providers`. */
 export type ProviderSettings = {

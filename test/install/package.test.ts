@@ -104,7 +104,7 @@ test("an install from a git URL runs a workflow, and its exports load and have t
       compilerOptions: { module: "nodenext", strict: true, noEmit: true, skipLibCheck: false, types: ["node"] },
     },
   });
-  await install(project.dir, `git+${pathToFileURL(source)}`, "@types/node@20");
+  await install(project.dir, `git+${pathToFileURL(source).href}`, "@types/node@20");
   await expectToWork(project, path.join(project.dir, "node_modules/.bin/regraft"));
   expect(await run(project.dir, "node", "main.mjs")).toBe("function function function\n");
   expect(await run(project.dir, path.join(repository, "node_modules/.bin/tsc"))).toBe("");

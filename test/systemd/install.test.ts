@@ -43,16 +43,18 @@ test("a user unit is installed, replaced and removed", async () => {
 test("a system unit under --root gets its account, and nothing is started", async () => {
   const { project, at, calls } = scratch();
   const root = `--root=${at("image")}`;
-  expect(await project.cli(["service", "install", root, "--account", "regraft", "--name", "flows"])).toMatchObject({
+  expect(
+    await project.cli(["service", "install", root, "--account", "regraft", "--name", "regraft-flows"]),
+  ).toMatchObject({
     code: 0,
   });
-  expect(project.read("image/etc/systemd/system/flows.service")).toContain("\nUser=regraft\n");
+  expect(project.read("image/etc/systemd/system/regraft-flows.service")).toContain("\nUser=regraft\n");
   expect(project.read("image/etc/sysusers.d/regraft.conf")).toContain("\nu regraft - ");
-  await project.cli(["service", "uninstall", root, "--name", "flows"]);
+  await project.cli(["service", "uninstall", root, "--name", "regraft-flows"]);
   expect(calls()).toEqual([
     `systemd-sysusers ${root} ${at("image/etc/sysusers.d/regraft.conf")}`,
-    `systemctl ${root} enable flows.service`,
-    `systemctl ${root} disable flows.service`,
+    `systemctl ${root} enable regraft-flows.service`,
+    `systemctl ${root} disable regraft-flows.service`,
   ]);
 });
 
@@ -74,7 +76,7 @@ test("a failed start points to the log, and another project's unit or a stranger
 });
 
 test.each([
-  [["--name", "a/b"], "--name"],
+  [["--name", "postgresql"], "--name"],
   [["--credential", "KEY=a-pasted-secret"], "there is no such file"],
   [["--writable", "absent"], "does not exist"],
   [["--dir", "bin"], "has no workflows/"],

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { bin, createProject, type Project } from "../e2e/project.ts";
@@ -79,4 +80,35 @@ test("a credential is a secret, and neither it nor systemd's variables reach a c
   expect(JSON.stringify(output)).not.toMatch(
     /NOTIFY_SOCKET|WATCHDOG_|JOURNAL_STREAM|INVOCATION_ID|(CREDENTIALS|STATE)_DIRECTORY/,
   );
+});
+
+function callsIn(group: string): string[] {
+  const listing = execFileSync("systemd-analyze", ["syscall-filter", group], { encoding: "utf8" });
+  const names = Array.from(listing.matchAll(/^ +([@\w-]+)$/gm), ([, name]) => name);
+  return names.flatMap((name) => (name.startsWith("@") ? callsIn(name) : name));
+}
+
+test("hot code, threads, commands and git work under the unit's system call filter", async () => {
+  const git = "git init -q r && cd r && git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m one";
+  const project = createProject({
+    "plugins/p.ts": `export default { name: "p", tools: { sum: { cpu: true, run(): number {
+      let sum = 0; for (let i = 0; i < 5e7; i++) sum += i % 2; return sum; } } } };`,
+    "workflows/w.json": {
+      output: { sum: "{{.sum}}", git: "{{.git.stdout}}", filtered: "{{.state.stdout}}" },
+      steps: [
+        { id: "sum", tool: "sum" },
+        { id: "git", tool: "shell", input: { script: `${git} && git worktree add -q ../tree && git log --format=%s` } },
+        { id: "state", tool: "exec", input: { command: ["grep", "Seccomp:", "/proc/self/status"] } },
+      ],
+    },
+  });
+  const [, groups] = /^SystemCallFilter=(.*)$/m.exec((await project.cli(["service", "print"])).stdout)!;
+  const daemon = supervise(project, { ALLOWED_CALLS: groups.split(" ").flatMap(callsIn).join(" ") });
+  await daemon.prints(/READY=1/);
+  expect((await project.json("run", "w")).output).toEqual({
+    sum: 2.5e7,
+    git: "one\n",
+    filtered: expect.stringMatching(/^Seccomp:\s+2/),
+  });
+  expect(await daemon.kill("SIGTERM")).toMatchObject({ code: 0 });
 });

@@ -4,7 +4,7 @@ import { type Actions, family, repeated } from "./actions.ts";
 const whichUnit = (command: Command): Command =>
   command
     .option("--user", "a unit of your own service manager, not of the system's")
-    .option("--name <name>", "the unit's name", "regraft");
+    .option("--name <name>", "the unit's name, such as regraft-billing", "regraft");
 
 const whatUnit = (command: Command): Command =>
   whichUnit(command)
@@ -16,6 +16,11 @@ const root = ["--root <folder>", "work on the system image in this folder, and s
 
 export function addOperationsCommands(program: Command, { direct }: Actions): void {
   program.commandsGroup("Leaving it running:");
+  program
+    .command("doctor")
+    .description("check the machine, the project and its data, and change nothing")
+    .option("--strict", "exit with 1 for a warning too")
+    .action(direct(async () => (await import("../commands/doctor.ts")).doctor));
   const service = family(program, "service", "run the daemon under systemd");
   whatUnit(service.command("install"))
     .description("write a unit for this project, enable it and start it")

@@ -30,7 +30,7 @@ export function findManager({ name, user, root }: ServiceOptions, env: NodeJS.Pr
   if (!user && !root && process.geteuid?.() !== 0) {
     throw new ExitError(exit.failed, "a system unit needs root; use sudo, or add --user for a unit of your own");
   }
-  const unit = `${checkName("--name", name)}.service`;
+  const unit = `${checkName(name)}.service`;
   const folder = user
     ? path.join(env.XDG_CONFIG_HOME || path.join(os.homedir(), ".config"), "systemd/user")
     : path.resolve(root || "/", "etc/systemd/system");

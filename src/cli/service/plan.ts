@@ -38,11 +38,17 @@ export interface Plan {
 /** The account for a project that root owns. */
 export const ownAccount = "regraft";
 
-export function checkName(option: string, name: string): string {
-  if (/^[a-z_][\w.-]{0,63}$/i.test(name)) return name;
+/** Under another program's name, the unit would hide that program's, and be given its folder in /var/lib. */
+export function checkName(name: string): string {
+  if (/^regraft(-[\w-]{1,64})?$/.test(name)) return name;
   throw usageError(
-    `${option}: ${JSON.stringify(name)} will not do; use a letter, and then letters, digits, "_", "." and "-"`,
+    `--name: ${JSON.stringify(name)} will not do; write "regraft-" and then letters, digits, "_" and "-"`,
   );
+}
+
+function checkAccount(account: string): string {
+  if (/^[a-z_][\w.@-]*$/i.test(account)) return account;
+  throw usageError(`--account: ${JSON.stringify(account)} is not a user's name`);
 }
 
 function existing(option: string, file: string): string {
@@ -75,8 +81,8 @@ export function planService(folder: string, options: ServiceOptions): Plan {
   const config = loadConfig({ dir: folder }, {});
   const dir = fs.realpathSync(config.dir);
   return {
-    name: checkName("--name", options.name),
-    account: options.user ? undefined : checkName("--account", options.account ?? ownerOf(dir)),
+    name: checkName(options.name),
+    account: options.user ? undefined : checkAccount(options.account ?? ownerOf(dir)),
     dir,
     socket: dataFolder(dir).socket,
     node: process.execPath,

@@ -58,7 +58,7 @@ Environment=HOME=%S/${name} XDG_RUNTIME_DIR=%t/${name}`;
 
 export function renderUnit(plan: Plan): string {
   const { name, account, dir, node, command } = plan;
-  const search = [...new Set([path.dirname(node), ...systemPath])].join(":");
+  const search = [...[path.dirname(node)].filter((folder) => !systemPath.includes(folder)), ...systemPath].join(":");
   const lines = [
     signature,
     `# Keep your own changes apart, with: systemctl${account ? "" : " --user"} edit ${name}
