@@ -70,11 +70,27 @@ export function unknownTools(
   });
 }
 
-function usesOf({ id: step, target: { kind, name }, gates, recovery }: Step): Use[] {
+/** The names in an agent's lists and rules, apart from patterns and templates. */
+function listedBy({ source: { config }, approve = [] }: Step): string[] {
+  const lists = isObject(config) ? [config.tools, config.allowed_tools].flat() : [];
+  const names = [...lists, ...approve.map(({ tool }) => tool)].filter((name) => typeof name === "string");
+  return names.filter((name) => !name.endsWith("*") && !name.includes("{{"));
+}
+
+function usesOf(whole: Step): Use[] {
+  const {
+    id: step,
+    target: { kind, name },
+    gates,
+    recovery,
+  } = whole;
   const uses: Use[] = [];
   if (kind === "tool" || kind === "workflow") uses.push({ kinds: [kind], name, step, field: kind });
   if (kind === "agent") uses.push({ kinds: [kind], name, step, field: "agent_type" });
   if (kind === "any") uses.push({ kinds: ["tool", "agent"], name, step, field: "type" });
+  for (const listed of kind === "agent" ? listedBy(whole) : []) {
+    uses.push({ kinds: ["tool", "agent"], name: listed, step, field: "config" });
+  }
   for (const { notify } of gates) {
     if (notify) uses.push({ kinds: ["tool"], name: notify.target.name, step, field: "interrupt" });
   }

@@ -63,6 +63,13 @@ test("a pinned source has no name, is stored once, and is one object", async () 
   await expect(catalog.pin({ file: "w.yaml", text: "steps: 3" })).rejects.toMatchObject({ code: "invalid_workflow" });
 });
 
+test("an agent's lists and rules are checked for unknown names", async () => {
+  const { catalog } = await (await folder({})).open();
+  const config = { tools: ["fiel", "http", "llm", "ex*", "{{.input}}"], approve: { tool: "shel" } };
+  const problems = await catalog.validate({ file: "w", document: { steps: [{ id: "a", agent_type: "llm", config }] } });
+  expect(problems.map(({ hint }) => hint)).toEqual(['did you mean "file"?', 'did you mean "shell"?']);
+});
+
 test("a hash that is no definition's is an unknown workflow", async () => {
   const { catalog } = await (await folder()).open();
   for (const hash of ["nothing", catalog.offer("tool", "echo")!.code]) {
