@@ -82,6 +82,33 @@ test("max_steps ends the loop before the last turn's calls, and a larger one in 
   expect([r.mock.requests.length, r.called()]).toEqual([4, ["call 1", "call 2", "call 3"]]);
 });
 
+const limited = {
+  "w.json": (limits) => JSON.stringify(agent({ tools: ["probe"], ...limits })),
+  "w.mjs": ({ max_steps: maxSteps, max_cost_usd: maxCostUsd }) => {
+    const options = JSON.stringify({ allowedTools: ["probe"], maxSteps, maxCostUsd });
+    return `export default { run: async (_, ctx) => (await ctx.agent("act", ${options})).output };`;
+  },
+};
+
+test.each([
+  ["w.json", "max_steps", "max_steps"],
+  ["w.json", "max_cost_usd", "budget_exceeded"],
+  ["w.mjs", "max_cost_usd", "budget_exceeded"],
+])("in %s, a raised %s lets the agent go on, and nothing is paid for twice", async (name, limit, code) => {
+  const file = `workflows/${name}`;
+  // Each turn costs a dollar.
+  const prices = { "local/small": { input: 0, output: 10_000 } };
+  const script = (_, count) => (count > 3 ? "done" : { calls: [probing(`call ${count}`)], outputTokens: 100 });
+  const r = await agentRig([], script, { files: { [file]: limited[name]({ [limit]: 2 }) }, prices });
+  const id = await r.start();
+  expect((await r.engine.wait(id)).error?.code).toBe(code);
+  r.project.write(file, limited[name]({ [limit]: 10 }));
+  await r.restart();
+  await r.engine.resume(id, { latest: true });
+  expect((await r.engine.wait(id)).output).toBe("done");
+  expect([r.mock.requests.length, r.called()]).toEqual([4, ["call 1", "call 2", "call 3"]]);
+});
+
 test.each([
   ["output_schema", agent({}, { output_schema: score })],
   ["config.schema", agent({ schema: score })],

@@ -1,6 +1,6 @@
 import type { WorkflowResumed, WorkflowStarted } from "../../gen/regraft/v1/event_pb.ts";
 import { descendants } from "../../graph/dag.ts";
-import { canonicalText } from "../../model/json.ts";
+import { canonicalText, isObject, type Json } from "../../model/json.ts";
 import { hasEnded } from "../../model/views.ts";
 import type { Step, Workflow } from "../../model/workflow.ts";
 import { budgetStateOf, createAccount } from "../state/accounts.ts";
@@ -121,16 +121,26 @@ export function revive(run: Run, node: Node, call: CallRecord, at: number): void
   if (inner) reopenScopes(run, inner, { at, latest, newBudget: true });
 }
 
+/** These say only how far an agent may go, so what it has done stands when one is raised. */
+const allowances = new Set(["max_cost_usd", "max_steps", "max_plans", "model_attempts"]);
+
+/** A field of a step, as far as it decides what the step does. */
+function substanceOf({ target, source }: Step, field: string): Json {
+  const value = source[field] ?? null;
+  if (field !== "config" || target.kind === "workflow") return value;
+  return Object.fromEntries(Object.entries(isObject(value) ? value : {}).filter(([key]) => !allowances.has(key)));
+}
+
 /** Gives an unfinished node a newer step. What it has done inside is kept if that is still what the step would do. */
 function adopt(node: Node, step: Step): void {
   // A gate is asked before a scope opens, so a new one needs a new scope.
   const decisive = node.layer === "work" ? ["input", "config", ...(step.gates.length > 0 ? ["interrupt"] : [])] : [];
-  const outline = ({ target, repeat, source }: Step): string =>
+  const outline = (version: Step): string =>
     canonicalText([
-      target.kind,
-      target.name,
-      !repeat,
-      ...["for_each", "items_from", ...decisive].map((key) => source[key] ?? null),
+      version.target.kind,
+      version.target.name,
+      !version.repeat,
+      ...["for_each", "items_from", ...decisive].map((field) => substanceOf(version, field)),
     ]);
   if (outline(step) !== outline(node.step)) startAfresh(node);
   if (step.target.name !== node.step.target.name || step.target.kind !== node.step.target.kind) node.terms = undefined;
