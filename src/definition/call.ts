@@ -1,7 +1,7 @@
 import type { CallSpec } from "../model/calls.ts";
 import { refuseFile } from "../model/errors.ts";
 import type { Gate, Step } from "../model/workflow.ts";
-import { toProblems, type Finding } from "./findings.ts";
+import { isError, toProblems, type Finding } from "./findings.ts";
 import { buildGate } from "./gate.ts";
 import { compileStep } from "./overlay.ts";
 import { toId } from "./shape/scalars.ts";
@@ -22,7 +22,7 @@ export function compileCall({ kind, name, label, options }: CallSpec): Step {
   if (kind === "tool" || kind === "workflow") spec[kind] = name;
   else if (kind === "agent") spec.agent_type = name;
   const step = compileStep(spec, site);
-  if (findings.length > 0) throw refuseFile("invalid_call", toProblems(findings, { file: "" }));
+  if (findings.some(isError)) throw refuseFile("invalid_call", toProblems(findings, { file: "" }));
 
   if (step.target.kind === kind) return step;
   return { ...step, target: { kind, name }, gates: kind === "question" ? [questionGate(step, site)] : step.gates };

@@ -1,7 +1,7 @@
 import { refuseFile } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type { Operation, Step } from "../model/workflow.ts";
-import { allProblems, toProblems, type Finding, type Path, type Report } from "./findings.ts";
+import { isError, allProblems, toProblems, type Finding, type Path, type Report } from "./findings.ts";
 import { compileStep } from "./overlay.ts";
 import { entriesOf } from "./shape/collections.ts";
 import { mutationFile, operations, type OperationSpec } from "./shape/files.ts";
@@ -41,7 +41,7 @@ export function compileOperations(source: Json): Operation[] {
   const findings: Finding[] = [];
   const report = (finding: Finding): void => void findings.push(finding);
   const built = buildOperations(operations.read(source, { path: ["operations"], report }), ["operations"], report);
-  if (findings.length > 0) throw refuseFile("invalid_mutation", toProblems(findings, { file: "" }));
+  if (findings.some(isError)) throw refuseFile("invalid_mutation", toProblems(findings, { file: "" }));
   return built;
 }
 

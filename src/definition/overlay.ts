@@ -2,7 +2,7 @@ import { refuseFile } from "../model/errors.ts";
 import { isObject, type JsonObject } from "../model/json.ts";
 import { referencesOf } from "../model/references.ts";
 import type { Step } from "../model/workflow.ts";
-import { toProblems, type Finding, type Path } from "./findings.ts";
+import { isError, toProblems, type Finding, type Path } from "./findings.ts";
 import { entriesOf } from "./shape/collections.ts";
 import { overlay, targetKeys, type StepSpec } from "./shape/step.ts";
 import { complain, within, type Site } from "./site.ts";
@@ -28,7 +28,7 @@ export function overlayStep(step: Step, fields: JsonObject): Step {
     self: step.id,
     literal: step.literal,
   });
-  if (findings.length > 0) throw refuseFile("invalid_mutation", toProblems(findings, { file: "" }));
+  if (findings.some(isError)) throw refuseFile("invalid_mutation", toProblems(findings, { file: "" }));
   return result;
 }
 

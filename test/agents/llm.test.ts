@@ -185,6 +185,19 @@ test.each([
   expect(problems).toMatchObject(hints.map((hint) => ({ line: 5, column: 7, warning: true, hint })));
 });
 
+test("such a warning stops neither a replacement nor a mutation", async () => {
+  const plugins = [
+    { name: "own", agents: { own: { run: (_, ctx) => ctx.config.approved ?? Promise.reject(new Error("no")) } } },
+  ];
+  const recovery_policy = { replacement: { config: { approved: "yes" } } };
+  const r = await agentRig(agent({}, { agent_type: "own", recovery_policy, interrupt: {} }), () => "", { plugins });
+  const id = await r.start();
+  const [interrupt] = await r.asked(id);
+  await r.engine.mutate(id, [{ add_node: { id: "b", agent_type: "own", config: { approved: 1 } } }]);
+  await r.engine.answer(interrupt.id, { approved: true });
+  expect((await r.engine.wait(id)).output).toBe("yes");
+});
+
 test.each([
   [{ aprove: [{ tool: "probe" }] }, "invalid_input", /aprove is not a known key; did you mean "approve"/],
   [{ max_steps: 0 }, "invalid_input", /max_steps must be >= 1/],
