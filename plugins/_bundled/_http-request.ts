@@ -21,11 +21,13 @@ export interface HttpRequest {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string | undefined;
+  /** What messages call it, if even its path is a credential. */
+  readonly label?: string;
 }
 
 /** For messages: without the password and the query, where credentials tend to be. */
-export function labelOf({ method, url }: HttpRequest): string {
-  return `${method} ${url.origin}${url.pathname}`;
+export function labelOf({ method, url, label }: HttpRequest): string {
+  return label ?? `${method} ${url.origin}${url.pathname}`;
 }
 
 function webUrl(text: string, base?: URL): URL | undefined {

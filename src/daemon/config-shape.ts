@@ -1,4 +1,5 @@
 import { dictionary, orBlank, record } from "../definition/shape/collections.ts";
+import { failureNotice } from "../definition/shape/failure-notice.ts";
 import { modelFields } from "../definition/shape/models.ts";
 import { choice, duration, filledText, flag, number } from "../definition/shape/scalars.ts";
 import { type Infer, mismatch, refuse, type Shape } from "../definition/shape/shape.ts";
@@ -75,6 +76,7 @@ export const configFile = record({
   default_budget: budget,
   retention: retentionShape,
   tracing: orBlank(tracingShape),
+  on_run_failure: failureNotice,
   limits: orBlank(
     record({
       file_bytes: bytes,
@@ -83,6 +85,7 @@ export const configFile = record({
       run_nodes: count,
       value_bytes: bytes,
       value_depth: depth,
+      webhook_bytes: bytes,
       workflow_depth: depth,
     }),
   ),

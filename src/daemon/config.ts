@@ -2,12 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileProblem, type Finding, inFileOrder, toProblems } from "../definition/findings.ts";
 import { decodeFile, readDocument } from "../definition/index.ts";
+import { noticeOf } from "../definition/shape/failure-notice.ts";
 import { withModelSettings } from "../definition/shape/models.ts";
 import type { Retention } from "../engine/retention.ts";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf, RegraftError, refuseFile } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
 import { defaultLimits, type Limits } from "../model/limits.ts";
+import type { FailureNotice } from "../model/trigger.ts";
 import type { Budget } from "../model/workflow.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { configFile, type LogLevel, overridable, type Settings } from "./config-shape.ts";
@@ -29,6 +31,7 @@ export interface Config {
   readonly pluginConfig: JsonObject;
   readonly defaultBudget: Budget | undefined;
   readonly retention: Retention;
+  readonly onRunFailure: FailureNotice | undefined;
 }
 
 export interface Flags {
@@ -137,6 +140,7 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv): Config {
     pluginConfig: settings.plugins ?? {},
     defaultBudget: settings.default_budget,
     retention: retentionOf(settings.retention),
+    onRunFailure: noticeOf(settings.on_run_failure),
     limits: {
       fileBytes: limits.file_bytes ?? defaultLimits.fileBytes,
       fileSteps: limits.file_steps ?? defaultLimits.fileSteps,
@@ -144,6 +148,7 @@ export function loadConfig(flags: Flags, env: NodeJS.ProcessEnv): Config {
       runNodes: limits.run_nodes ?? defaultLimits.runNodes,
       valueBytes: limits.value_bytes ?? defaultLimits.valueBytes,
       valueDepth: limits.value_depth ?? defaultLimits.valueDepth,
+      webhookBytes: limits.webhook_bytes ?? defaultLimits.webhookBytes,
       workflowDepth: limits.workflow_depth ?? defaultLimits.workflowDepth,
     },
   };

@@ -66,6 +66,7 @@ export async function startDaemon(config: Config, logger: Logger, clock?: Clock)
     httpAddress = http.address;
     const grpc = await listenOnPort(servers.grpc, "grpc", config.grpc, logger);
     listeners.push(grpc);
+    await api.runtime.triggers.notifyFailures(config.onRunFailure);
     await api.runtime.engine.recover();
     for (const listener of listeners) listener.setServing(true);
     return {
@@ -79,6 +80,9 @@ export async function startDaemon(config: Config, logger: Logger, clock?: Clock)
           if (renewed && server instanceof TlsServer) server.setSecureContext(renewed);
         }
         api.runtime.configurePlugins(next.pluginConfig);
+        api.runtime.triggers
+          .notifyFailures(next.onRunFailure)
+          .catch((error: unknown) => logger.error({ err: error }, "on_run_failure is off until the next reload"));
         ({ stopGrace } = next);
       },
       rescan: () => api.runtime.catalog.rescan(),

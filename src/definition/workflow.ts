@@ -12,6 +12,7 @@ import { schemaAt, templateAt, type Site } from "./site.ts";
 import { checkStructure } from "./structure.ts";
 import { openSource, type FileLimits, type Source } from "./text/document.ts";
 import { tooManySteps } from "./text/parsed.ts";
+import { buildTriggers } from "./triggers.ts";
 
 export interface WorkflowReading {
   /** Absent if any problem is more than a warning. */
@@ -64,6 +65,7 @@ function compile({ id, shape, document }: Definition, limits: FileLimits, at: Cu
     const message = `the workflow's limit uses "${use.step}", but it applies before any step runs`;
     at.report({ path: use.path, message, hint: "make the key from input or vars" });
   }
+  const triggers = buildTriggers(fields.triggers, at.report);
   const output = templateAt(site, "output", fields.output);
   const inputSchema = schemaAt(site, "input_schema", fields.input_schema);
   checkStructure({ steps, outputUses: site.uses, edgeHint }, at.report);
@@ -85,6 +87,7 @@ function compile({ id, shape, document }: Definition, limits: FileLimits, at: Cu
       timeout: finiteTimeout(fields.timeout),
       budget: fields.budget,
       limit,
+      triggers,
       output,
       steps: steps.map(({ step }) => (fields.memory ? { ...step, remembers: true } : step)),
     }),

@@ -76,6 +76,8 @@ export interface StartRequest {
   readonly idempotencyKey?: string | undefined;
   readonly budget?: Budget | undefined;
   readonly wait?: boolean | undefined;
+  /** What set the run off, if a trigger did. Its key is then its starter's own, and finds its run whatever the input. */
+  readonly trigger?: Json | undefined;
   /** The caller's place in a trace, which the run keeps. */
   readonly trace?: TraceContext | undefined;
 }

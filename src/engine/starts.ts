@@ -74,8 +74,11 @@ export function createStarts(dependencies: Dependencies): Starts {
     }
   }
 
-  function keyOf(workflow: string, { idempotencyKey, input = null, variables = {} }: StartRequest): RunChange["key"] {
+  function keyOf(workflow: string, request: StartRequest, actor: Actor): RunChange["key"] {
+    const { idempotencyKey, input = null, variables = {}, trigger } = request;
     if (!idempotencyKey) return undefined;
+    // A caller's key has a slash and this has none, so that no caller can take a firing's key.
+    if (trigger) return { name: hashOf(JSON.stringify([workflow, actor.name, idempotencyKey])), fingerprint: "" };
     toText(input, "the input", around.limits);
     toText(variables, "the variables", around.limits);
     return { name: `${workflow}/${idempotencyKey}`, fingerprint: hashOf(canonicalText([input, variables])) };
@@ -97,17 +100,17 @@ export function createStarts(dependencies: Dependencies): Starts {
   }
 
   async function start(request: StartRequest, actor: Actor, signal?: Abort): Promise<RunView> {
-    const { workflow: named, input = null, variables, labels } = request;
-    let key = typeof named === "string" ? keyOf(named, request) : undefined;
+    const { workflow: named, input = null, variables, labels, trigger, trace } = request;
+    let key = typeof named === "string" ? keyOf(named, request, actor) : undefined;
     try {
       const known = typeof named === "string" ? catalog.workflow(named) : undefined;
       const workflow = definitions.hold(known && runnable.has(known) ? known : await resolve(named));
       if (!around.mayStart) throw stopping();
-      key ??= keyOf(workflow.id, request);
+      key ??= keyOf(workflow.id, request, actor);
       const standing = workflow.budget ?? dependencies.defaultBudget;
       const budget = request.budget ? { ...standing, ...request.budget } : standing;
       const given = { id: newRunId(), at: clock.now(), workflow, input, variables, labels, by: actor.name, budget };
-      const { run, decision } = startRun(given, definitions.library, around);
+      const { run, decision } = startRun({ ...given, trigger, trace }, definitions.library, around);
       const resident = driver.admit(run, decision);
       resident.key = key;
       if (request.wait) return await watchers.watch(run.id, false, signal);

@@ -3,6 +3,7 @@ import { WorkflowStartedSchema } from "../gen/regraft/v1/event_pb.ts";
 import { RegraftError } from "../model/errors.ts";
 import { type Json, type JsonObject, toText } from "../model/json.ts";
 import { closest, didYouMean } from "../model/suggest.ts";
+import type { TraceContext } from "../model/trace-context.ts";
 import { hasEnded } from "../model/views.ts";
 import type { Budget, Workflow } from "../model/workflow.ts";
 import { advance } from "./advance.ts";
@@ -29,6 +30,8 @@ export interface Start {
   readonly labels: Readonly<Record<string, string>> | undefined;
   readonly by: string;
   readonly budget: Budget | undefined;
+  readonly trigger?: Json | undefined;
+  readonly trace?: TraceContext | undefined;
 }
 
 function queueUnderLimit(turn: Turn): void {
@@ -53,7 +56,7 @@ function refuseMisspelt({ id, variables, definition }: Workflow, given: JsonObje
 
 /** Makes a run and takes its first decision. Throws if the input is refused. */
 export function startRun(start: Start, library: Library, around: Surroundings): { run: Run; decision: Decision } {
-  const { id, at, workflow, variables, labels = {}, budget } = start;
+  const { id, at, workflow, variables, labels = {}, budget, trigger } = start;
   // The limits come first, so that no schema is made to walk a value that is past them.
   const given = toText(start.input, "the input", around.limits);
   if (variables) refuseMisspelt(workflow, variables);
@@ -64,6 +67,8 @@ export function startRun(start: Start, library: Library, around: Surroundings): 
     variables: variables && textPayload(toText(variables, "the variables", around.limits)),
     labels,
     startedBy: start.by,
+    ...start.trace,
+    trigger: trigger === undefined ? undefined : textPayload(toText(trigger, "the trigger", around.limits)),
     budget,
   });
   const run = createRun(id, value, at, library);

@@ -6,6 +6,7 @@ export interface Limits {
   readonly runNodes: number;
   readonly valueBytes: number;
   readonly valueDepth: number;
+  readonly webhookBytes: number;
   readonly workflowDepth: number;
 }
 
@@ -16,5 +17,6 @@ export const defaultLimits: Limits = {
   runNodes: 1_000_000,
   valueBytes: 32 * 1024 * 1024,
   valueDepth: 500,
+  webhookBytes: 5 * 1024 * 1024,
   workflowDepth: 32,
 };

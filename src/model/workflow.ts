@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "./json.ts";
 import type { Expression, Schema, Template } from "./template.ts";
+import type { Trigger } from "./trigger.ts";
 
 /** What is stored of a workflow, as JSON under its hash, and kept by the runs that start with it. */
 export interface Definition {
@@ -28,6 +29,7 @@ export interface Workflow {
   readonly timeout?: number;
   readonly budget?: Budget;
   readonly limit?: Limit;
+  readonly triggers: readonly Trigger[];
   readonly output?: Template;
   /** In the order that breaks ties between ready steps. Ids are unique, dependencies exist, and there is no cycle. */
   readonly steps: readonly Step[];

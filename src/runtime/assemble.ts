@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { openCatalog } from "../catalog/open.ts";
 import { type EngineParts, openEngine } from "../engine/open.ts";
+import { withTriggers } from "../engine/triggers/triggers.ts";
 import { createHost } from "../host/create-host.ts";
 import type { Json } from "../model/json.ts";
 import type { Runtime } from "./runtime.ts";
@@ -48,7 +49,8 @@ export async function assemble(parts: Assembly): Promise<Runtime> {
       logger,
     });
     closers.push(() => catalog.close());
-    const engine = await openEngine({ ...parts, catalog, host });
+    const bare = await openEngine({ ...parts, catalog, host });
+    const { engine, triggers } = withTriggers({ engine: bare, catalog, store, clock, logger });
     const configurePlugins: Runtime["configurePlugins"] = (next) => {
       for (const name of Object.keys({ ...pluginConfig, ...next })) {
         if (isDeepStrictEqual(pluginConfig[name] ?? null, next[name] ?? null)) continue;
@@ -59,6 +61,7 @@ export async function assemble(parts: Assembly): Promise<Runtime> {
     };
     return {
       engine,
+      triggers,
       catalog,
       store,
       vault,

@@ -2,6 +2,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Observer } from "../engine/observer.ts";
 import type { Retention } from "../engine/retention.ts";
+import type { Triggers } from "../engine/triggers/triggers.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Json } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
@@ -32,6 +33,7 @@ export interface RuntimeOptions {
 export interface Runtime {
   readonly engine: Engine;
   readonly catalog: Catalog;
+  readonly triggers: Triggers;
   readonly store: Store;
   readonly vault: Vault;
   readonly clock: Clock;

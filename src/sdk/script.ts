@@ -1,3 +1,4 @@
+import type { Json } from "../model/json.ts";
 import type { Budget } from "../model/workflow.ts";
 import type { DurableCalls } from "./durable.ts";
 import type { InputOf, ToolContext } from "./plugin.ts";
@@ -11,6 +12,40 @@ export interface Phase {
   readonly title: string;
   /** What happens in it. */
   readonly description?: string;
+}
+
+/** What both kinds of trigger have. Its templates read `trigger`. */
+interface TriggerFields {
+  /** A CEL condition. A firing for which it is false starts no run. */
+  readonly when?: string;
+  /** A template for `args`. Default: a webhook's body. */
+  readonly input?: Json;
+}
+
+/** Starts a run at each time that a pattern names. */
+export interface CronTrigger extends TriggerFields {
+  /** Minute, hour, day, month and weekday, such as `0 9 * * 1-5`. A sixth field in front is the second. */
+  readonly cron: string;
+  /** Such as `Europe/Berlin`. Default: UTC. */
+  readonly timezone?: string;
+  /** Which firings are made up for after the daemon was away. Default: `latest`. */
+  readonly missed?: "latest" | "skip" | "all";
+  /** What a firing does while the run before it is under way. Default: `skip`. */
+  readonly overlap?: "skip" | "allow" | "queue";
+}
+
+/** Starts a run for each verified POST to `/hooks/<path>`. */
+export interface WebhookTrigger extends TriggerFields {
+  /** Where deliveries come and how they are verified. `secret` is a secret's name. */
+  readonly webhook: {
+    readonly path: string;
+    readonly verify: "github" | "hmac" | "token";
+    readonly secret: string;
+    readonly header?: string;
+    readonly algorithm?: "sha256" | "sha1" | "sha512";
+  };
+  /** A template. Deliveries for which it gives the same text have one run. */
+  readonly idempotency_key?: string;
 }
 
 /** The default export of a script in `workflows/`. */
@@ -29,6 +64,10 @@ export interface Script<Schema = unknown> {
   readonly budget?: Budget;
   /** How many calls may execute at once. Default: 16. */
   readonly maxConcurrency?: number;
+  /** What starts its runs with no caller, as a workflow file spells it. */
+  readonly triggers?: readonly (CronTrigger | WebhookTrigger)[];
+  /** How many of its runs may be under way, and how fast they start, for each value of the template `key`. */
+  readonly limit?: { readonly key?: string; readonly concurrency?: number; readonly rate?: string };
   /** Returns the run's output, as JSON. It runs again from the top after a restart or a long wait. */
   run(args: InputOf<Schema>, ctx: ScriptContext): unknown;
 }

@@ -82,7 +82,6 @@ describe("problems", () => {
   });
 
   it.each<[JsonObject, RegExp]>([
-    [{ triggers: [] }, /has no triggers/],
     [{ scheduler: ownScheduler }, /only for a graph/],
     [{ on_failure: "contine" }, /did you mean "continue"/],
     [{ output: "{{.gone}}" }, /output uses "gone"/],

@@ -22,6 +22,13 @@ for (const [owned, limited] of Object.entries(placements)) {
     expect(w.calls.slice(3)).toEqual(["x3"]);
   });
 
+  test(`a flood under one of a ${owned}'s keys takes none of another's rate`, async () => {
+    const w = await world(limited({ key: "{{ input.startsWith('x') }}", rate: "1/s" }, false));
+    await startAll(w, ...Array.from({ length: 50 }, (_, index) => `x${index}`), "y0", "y1");
+    await w.pass(1000);
+    expect(w.calls.toSorted()).toEqual(["x0", "x1", "y0", "y1"]);
+  });
+
   test(`cancelling frees a ${owned}'s place, held or awaited`, async () => {
     const w = await world(limited({ concurrency: 1 }));
     const [first, second] = await startAll(w, "1", "2", "3");
@@ -83,6 +90,13 @@ test("a run with many items takes turns with the others", async () => {
   await startAll(w, ["a1", "a2", "a3", "a4"], ["b1"]);
   for (let turn = 0; turn < 4; turn++) await w.finish(w.calls.at(-1));
   expect(w.calls).toEqual(["a1", "a2", "b1", "a3", "a4"]);
+});
+
+test("a run's many items under a full key do not hold up its item under another", async () => {
+  const fields = { for_each: "{{.input}}", limit: { key: "{{.item}}", concurrency: 1 } };
+  const w = await world({ max_parallel: 2, steps: [work("a", fields, { name: "{{.item}}", hold: true })] });
+  await w.start([...Array.from({ length: 3000 }, () => "x"), "y"]);
+  expect(w.calls).toEqual(["x", "y"]);
 });
 
 test("a run without a free slot does not save places up and then outrun the rate", async () => {

@@ -14,7 +14,7 @@ export const valueBytes = 200_000;
 export const budget = { total: {}, spent: { tokens: 0, usd: 0 } };
 
 /** The bundled tools in a real host. The project folder is `dir`, alone in `parent`. Both go when the test ends. */
-export async function openTools() {
+export async function openTools(options = {}) {
   const parent = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "regraft-tools-")));
   const dir = path.join(parent, "project");
   fs.mkdirSync(path.join(dir, ".regraft"), { recursive: true });
@@ -27,6 +27,7 @@ export async function openTools() {
     limits: { ...defaultLimits, valueBytes },
     clock: systemClock,
     logger: silentLogger,
+    ...options,
   });
   onTestFinished(async () => {
     await host.close();

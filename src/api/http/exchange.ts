@@ -39,11 +39,20 @@ export function sendError(exchange: Exchange, status: number, code: string, mess
   sendJson(exchange, status, { error: { code, message } });
 }
 
-/** The whole body. Throws `too_large` as soon as that is known, and the rest is then thrown away as it comes. */
-export function readBody({ request, response }: Exchange, limits: Limits): Promise<Buffer> {
+export function refuseMethod(exchange: Exchange, allowed: string): void {
+  exchange.response.setHeader("allow", allowed);
+  sendError(exchange, 405, "method_not_allowed", `this path takes ${allowed}, not ${exchange.request.method}`);
+}
+
+/** The body of a call of the API. */
+export function readBody(exchange: Exchange, limits: Limits): Promise<Buffer> {
+  return readAtMost(exchange, requestBytes(limits), () => requestTooLarge(limits));
+}
+
+/** The whole body. Throws `tooLarge` as soon as that is known, and the rest is then thrown away as it comes. */
+export function readAtMost({ request, response }: Exchange, most: number, tooLarge: () => Error): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const most = requestBytes(limits);
-    if (Number(request.headers["content-length"]) > most) throw requestTooLarge(limits);
+    if (Number(request.headers["content-length"]) > most) throw tooLarge();
     const hungUp = (): void => reject(new RegraftError("cancelled", "the caller hung up"));
     if (request.destroyed) return hungUp();
     if (request.headers.expect !== undefined) response.writeContinue();
@@ -52,7 +61,7 @@ export function readBody({ request, response }: Exchange, limits: Limits): Promi
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
       if (size <= most) chunks.push(chunk);
-      else if (size - chunk.length <= most) reject(requestTooLarge(limits));
+      else if (size - chunk.length <= most) reject(tooLarge());
     });
     request.on("end", () => resolve(Buffer.concat(chunks)));
     request.on("error", hungUp);

@@ -1,13 +1,15 @@
 import http from "node:http";
 import https from "node:https";
 import type { SecureContextOptions } from "node:tls";
+import { hooksPath } from "../../model/trigger.ts";
 import { authorize, needOf } from "../access/needs.ts";
 import type { Api } from "../api.ts";
 import { invalid } from "../fields.ts";
 import { clip } from "../present/room.ts";
 import { toRefusal } from "../refusal.ts";
 import type { ConnectHandler } from "./connect.ts";
-import { type Exchange, httpStatusOf, sendError, sendJson } from "./exchange.ts";
+import { type Exchange, httpStatusOf, refuseMethod, sendError, sendJson } from "./exchange.ts";
+import { serveHook } from "./hooks.ts";
 import { interruptsPath, sendInterruptPage } from "./interrupt-page.ts";
 import { scriptRoutes } from "./script-routes.ts";
 
@@ -26,11 +28,6 @@ function decodeSegment(segment = ""): string {
   } catch {
     throw invalid(`"${segment}" in the path is not valid percent-encoding`);
   }
-}
-
-function refuseMethod(exchange: Exchange, allowed: string): void {
-  exchange.response.setHeader("allow", allowed);
-  sendError(exchange, 405, "method_not_allowed", `this path takes ${allowed}, not ${exchange.request.method}`);
 }
 
 export function createHttpServer(api: Api, tls?: SecureContextOptions): HttpServer {
@@ -56,6 +53,7 @@ export function createHttpServer(api: Api, tls?: SecureContextOptions): HttpServ
         return sendJson(exchange, serving ? 200 : 503, { status: serving ? "ready" : "not ready" });
       if (path.startsWith(interruptsPath)) return sendInterruptPage(exchange);
     }
+    if (path.startsWith(hooksPath)) return serveHook(api, exchange, path);
     const endpoint = endpoints.get(path);
     if (endpoint && method === "POST") {
       connect ??= import("./connect.ts").then(({ createConnectHandler }) => createConnectHandler(api));

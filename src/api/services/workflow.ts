@@ -7,9 +7,10 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import type { Handlers } from "../endpoint.ts";
 import { readSource, required } from "../fields.ts";
 import { showProblems, showTime } from "../present/parts.ts";
+import { showTriggers } from "../present/trigger.ts";
 import { charge, createRoom, fill, inlineBytes, refTo, type Room, showSchema, showText } from "../present/room.ts";
 
-function showWorkflow(room: Room, { workflow, file, createdAt }: WorkflowEntry): Workflow {
+function showWorkflow(runtime: Runtime, room: Room, { workflow, file, createdAt }: WorkflowEntry): Workflow {
   return create(WorkflowSchema, {
     id: charge(room, workflow.id, 128),
     name: showText(room, workflow.name),
@@ -21,6 +22,7 @@ function showWorkflow(room: Room, { workflow, file, createdAt }: WorkflowEntry):
     stepCount: workflow.steps.length,
     inputSchemaJson: showSchema(room, workflow.inputSchema?.source),
     createdAt: showTime(createdAt),
+    triggers: showTriggers(runtime, room, workflow),
   });
 }
 
@@ -39,12 +41,13 @@ async function versionOf(catalog: Catalog, id: string, hash: string): Promise<Wo
   throw new RegraftError("unknown_workflow", `"${id}" has no version ${hash}; see "regraft workflows versions"`);
 }
 
-export function workflowHandlers({ catalog }: Runtime): Handlers<typeof WorkflowService> {
+export function workflowHandlers(runtime: Runtime): Handlers<typeof WorkflowService> {
+  const { catalog } = runtime;
   return {
     async registerWorkflow({ source }) {
       const { entry, warnings } = await catalog.register(readSource(source));
       const room = createRoom();
-      return { workflow: showWorkflow(room, entry), warnings: showProblems(room, warnings) };
+      return { workflow: showWorkflow(runtime, room, entry), warnings: showProblems(room, warnings) };
     },
 
     async validateWorkflow({ source }) {
@@ -60,13 +63,13 @@ export function workflowHandlers({ catalog }: Runtime): Handlers<typeof Workflow
         Buffer.byteLength(text) > inlineBytes
           ? { definitionRef: refTo(room, "", text) }
           : { definitionJson: charge(room, text) };
-      return { workflow: showWorkflow(room, entry), ...definition };
+      return { workflow: showWorkflow(runtime, room, entry), ...definition };
     },
 
     async listWorkflows({ pageToken }) {
       const rest = catalog.workflows().filter(({ workflow }) => workflow.id > pageToken);
       const room = createRoom();
-      const workflows = fill(room, rest, (entry) => showWorkflow(room, entry));
+      const workflows = fill(room, rest, (entry) => showWorkflow(runtime, room, entry));
       const problems = pageToken ? [] : showProblems(room, catalog.problems("workflow"));
       return { workflows, problems, nextPageToken: workflows.length < rest.length ? workflows.at(-1)?.id : "" };
     },
@@ -78,7 +81,9 @@ export function workflowHandlers({ catalog }: Runtime): Handlers<typeof Workflow
 
     async listWorkflowVersions({ id }) {
       const room = createRoom();
-      return { versions: (await catalog.versions(required(id, "id"))).map((entry) => showWorkflow(room, entry)) };
+      return {
+        versions: (await catalog.versions(required(id, "id"))).map((entry) => showWorkflow(runtime, room, entry)),
+      };
     },
   };
 }

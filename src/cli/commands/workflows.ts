@@ -5,6 +5,7 @@ import {
   ListWorkflowsResponseSchema,
   ListWorkflowVersionsResponseSchema,
   RegisterWorkflowResponseSchema,
+  type Trigger,
 } from "../../gen/regraft/v1/workflow_pb.ts";
 import { fromText } from "../../model/json.ts";
 import { noteProblems, reloadCatalog } from "../catalog-problems.ts";
@@ -20,6 +21,11 @@ import { listWorkflows, withWorkflow } from "../workflow-name.ts";
 const shortHash = (hash: string): string => hash.slice(0, 12);
 const origin = (file: string): string => file || "(registered)";
 
+function triggerText({ type, cron, timezone, nextFiring, path, verify, secretMissing }: Trigger): string {
+  if (type !== "cron") return `POST ${path} (${verify}${secretMissing ? "; its secret is not set" : ""})`;
+  return `cron "${cron}" ${timezone}, ${nextFiring ? `next ${timeText(nextFiring)}` : "with no next firing"}`;
+}
+
 export async function list(session: Session): Promise<void> {
   await reloadCatalog(session);
   const all = create(ListWorkflowsResponseSchema, await listWorkflows(session));
@@ -32,6 +38,11 @@ export async function list(session: Session): Promise<void> {
   ]);
   const none = `There are no workflows. \`${session.suggest("init")}\` writes one.`;
   await printTable(session, ["ID", "SHAPE", "FILE", "DESCRIPTION"], rows, none);
+  const triggers = all.workflows.flatMap(({ id, triggers: own }) => own.map((trigger) => [id, triggerText(trigger)]));
+  if (triggers.length > 0) {
+    await session.io.print("");
+    await printTable(session, ["WORKFLOW", "TRIGGER"], triggers, "");
+  }
   noteProblems(session.io, all.problems);
 }
 
@@ -53,7 +64,8 @@ export async function show(session: Session, name: string, options: { hash?: str
   }
   const { id, name: title, version, description, hash, shape, file, inputSchemaJson } = workflow;
   const summary = { id, name: title, version, description, shape, file: origin(file), hash, input: inputSchemaJson };
-  return session.io.print(fields({ ...summary, definition: valueText(definition) }));
+  const triggers = workflow.triggers.map(triggerText).join("\n");
+  return session.io.print(fields({ ...summary, triggers, definition: valueText(definition) }));
 }
 
 export async function register(invocation: Invocation, name: string): Promise<void> {

@@ -3,6 +3,7 @@ import { dictionary, list, mapOr, orBlank, record } from "./collections.ts";
 import { anything, choice, filledText, flag, id, number, stepId, text, timeout } from "./scalars.ts";
 import { refuse, type Infer, type Shape } from "./shape.ts";
 import { budget, graphStep, jsonSchema, limit, memory, step, successor } from "./step.ts";
+import { triggers } from "./triggers.ts";
 
 const scheduler: Shape<string> = {
   schema: filledText.schema,
@@ -27,18 +28,12 @@ const workflowFields = {
   timeout,
   budget,
   limit,
+  triggers,
   memory,
   output: anything,
 };
 
-const refused = {
-  triggers: {
-    message: "this version of Regraft has no triggers",
-    hint: 'remove them, and start runs with "regraft run" or the API',
-  },
-};
-
-export const stepsFile = record({ ...workflowFields, steps: list(step, 1) }, { needs: [["steps"]], refused });
+export const stepsFile = record({ ...workflowFields, steps: list(step, 1) }, { needs: [["steps"]] });
 
 const wait = number("number", 0);
 export const settingFields = {
@@ -69,17 +64,17 @@ const edge = record(
 
 export const nodesFile = record(
   { ...workflowFields, nodes: list(node, 1), edges: orBlank(list(edge, 0)) },
-  { needs: [["nodes"]], refused },
+  { needs: [["nodes"]] },
 );
 
 // A module without a name is known by its file's, which can be any text.
 const codeFields = { ...workflowFields, id: filledText };
 
-export const scriptDocument = record(codeFields, { refused });
+export const scriptDocument = record(codeFields);
 
 export const graphDocument = record(
   { ...codeFields, scheduler: filledText, steps: list(graphStep, 1) },
-  { needs: [["steps"]], refused },
+  { needs: [["steps"]] },
 );
 
 const ends = { from: filledText, to: filledText };

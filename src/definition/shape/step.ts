@@ -14,7 +14,7 @@ export const memory = choice("workflow");
 export const budget = record({ tokens: number("integer", 0), usd: number("number", 0) });
 export const limit = record({ key: text, concurrency: count, rate }, { needs: [["concurrency", "rate"]] });
 
-const retryPolicy = record({
+export const retryPolicy = record({
   max_attempts: number("integer"),
   initial_delay: duration,
   max_delay: duration,

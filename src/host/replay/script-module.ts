@@ -7,7 +7,18 @@ import { isFunction } from "./arguments.ts";
 import { isStandardSchema, jsonSchemaOf, validate } from "./standard-schema.ts";
 
 const code = "invalid_plugin";
-const known = ["name", "description", "whenToUse", "phases", "input", "budget", "maxConcurrency", "triggers", "run"];
+const known = [
+  "name",
+  "description",
+  "whenToUse",
+  "phases",
+  "input",
+  "budget",
+  "maxConcurrency",
+  "triggers",
+  "limit",
+  "run",
+];
 
 /** Checks what only a script has. The fields that it shares with a file are checked when its document is compiled. */
 export function readScript(
@@ -23,6 +34,7 @@ export function readScript(
     budget,
     maxConcurrency = 16,
     triggers,
+    limit,
     run,
   } = script;
   const of = `script "${typeof id === "string" ? id : fallbackId}"`;
@@ -48,6 +60,7 @@ export function readScript(
     budget,
     max_parallel: maxConcurrency,
     triggers,
+    limit,
   };
   const document = copyJson(fields, { what: of, code });
   const misfit = (wrong: string): never => {

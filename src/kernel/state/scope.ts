@@ -154,7 +154,7 @@ export class Scope {
 export function blankWorkflow({ id, hash, name, version, maxParallel }: Workflow): Workflow {
   const definition = { id, shape: "steps", document: {} } as const;
   const settings = { scheduler: "fifo", onFailure: "cancel", applyMode: "immediate", maxParallel } as const;
-  return { id, hash, name, version, definition, description: "", variables: {}, steps: [], ...settings };
+  return { id, hash, name, version, definition, description: "", variables: {}, triggers: [], steps: [], ...settings };
 }
 
 /** The scope of the workflow that a node is, or is inside, a step of. */

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file regraft/v1/workflow.proto.
  */
 export const file_regraft_v1_workflow: GenFile = /*@__PURE__*/
-  fileDesc("ChlyZWdyYWZ0L3YxL3dvcmtmbG93LnByb3RvEgpyZWdyYWZ0LnYxItQBCghXb3JrZmxvdxIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg8KB3ZlcnNpb24YAyABKAkSEwoLZGVzY3JpcHRpb24YBCABKAkSDAoEaGFzaBgFIAEoCRIMCgRmaWxlGAYgASgJEg0KBXNoYXBlGAcgASgJEhIKCnN0ZXBfY291bnQYCCABKA0SGQoRaW5wdXRfc2NoZW1hX2pzb24YCSABKAkSLgoKY3JlYXRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiPQoXUmVnaXN0ZXJXb3JrZmxvd1JlcXVlc3QSIgoGc291cmNlGAEgASgLMhIucmVncmFmdC52MS5Tb3VyY2UiaQoYUmVnaXN0ZXJXb3JrZmxvd1Jlc3BvbnNlEiYKCHdvcmtmbG93GAEgASgLMhQucmVncmFmdC52MS5Xb3JrZmxvdxIlCgh3YXJuaW5ncxgCIAMoCzITLnJlZ3JhZnQudjEuUHJvYmxlbSI9ChdWYWxpZGF0ZVdvcmtmbG93UmVxdWVzdBIiCgZzb3VyY2UYASABKAsyEi5yZWdyYWZ0LnYxLlNvdXJjZSJQChhWYWxpZGF0ZVdvcmtmbG93UmVzcG9uc2USDQoFdmFsaWQYASABKAgSJQoIcHJvYmxlbXMYAiADKAsyEy5yZWdyYWZ0LnYxLlByb2JsZW0iLgoSR2V0V29ya2Zsb3dSZXF1ZXN0EgoKAmlkGAEgASgJEgwKBGhhc2gYAiABKAkihAEKE0dldFdvcmtmbG93UmVzcG9uc2USJgoId29ya2Zsb3cYASABKAsyFC5yZWdyYWZ0LnYxLldvcmtmbG93EhcKD2RlZmluaXRpb25fanNvbhgCIAEoCRIsCg5kZWZpbml0aW9uX3JlZhgDIAEoCzIULnJlZ3JhZnQudjEuVmFsdWVSZWYiKgoUTGlzdFdvcmtmbG93c1JlcXVlc3QSEgoKcGFnZV90b2tlbhgBIAEoCSKAAQoVTGlzdFdvcmtmbG93c1Jlc3BvbnNlEicKCXdvcmtmbG93cxgBIAMoCzIULnJlZ3JhZnQudjEuV29ya2Zsb3cSJQoIcHJvYmxlbXMYAiADKAsyEy5yZWdyYWZ0LnYxLlByb2JsZW0SFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJIiMKFURlbGV0ZVdvcmtmbG93UmVxdWVzdBIKCgJpZBgBIAEoCSIYChZEZWxldGVXb3JrZmxvd1Jlc3BvbnNlIikKG0xpc3RXb3JrZmxvd1ZlcnNpb25zUmVxdWVzdBIKCgJpZBgBIAEoCSJGChxMaXN0V29ya2Zsb3dWZXJzaW9uc1Jlc3BvbnNlEiYKCHZlcnNpb25zGAEgAygLMhQucmVncmFmdC52MS5Xb3JrZmxvdzK5BAoPV29ya2Zsb3dTZXJ2aWNlEl0KEFJlZ2lzdGVyV29ya2Zsb3cSIy5yZWdyYWZ0LnYxLlJlZ2lzdGVyV29ya2Zsb3dSZXF1ZXN0GiQucmVncmFmdC52MS5SZWdpc3RlcldvcmtmbG93UmVzcG9uc2USXQoQVmFsaWRhdGVXb3JrZmxvdxIjLnJlZ3JhZnQudjEuVmFsaWRhdGVXb3JrZmxvd1JlcXVlc3QaJC5yZWdyYWZ0LnYxLlZhbGlkYXRlV29ya2Zsb3dSZXNwb25zZRJOCgtHZXRXb3JrZmxvdxIeLnJlZ3JhZnQudjEuR2V0V29ya2Zsb3dSZXF1ZXN0Gh8ucmVncmFmdC52MS5HZXRXb3JrZmxvd1Jlc3BvbnNlElQKDUxpc3RXb3JrZmxvd3MSIC5yZWdyYWZ0LnYxLkxpc3RXb3JrZmxvd3NSZXF1ZXN0GiEucmVncmFmdC52MS5MaXN0V29ya2Zsb3dzUmVzcG9uc2USVwoORGVsZXRlV29ya2Zsb3cSIS5yZWdyYWZ0LnYxLkRlbGV0ZVdvcmtmbG93UmVxdWVzdBoiLnJlZ3JhZnQudjEuRGVsZXRlV29ya2Zsb3dSZXNwb25zZRJpChRMaXN0V29ya2Zsb3dWZXJzaW9ucxInLnJlZ3JhZnQudjEuTGlzdFdvcmtmbG93VmVyc2lvbnNSZXF1ZXN0GigucmVncmFmdC52MS5MaXN0V29ya2Zsb3dWZXJzaW9uc1Jlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_timestamp, file_regraft_v1_common]);
+  fileDesc("ChlyZWdyYWZ0L3YxL3dvcmtmbG93LnByb3RvEgpyZWdyYWZ0LnYxIvsBCghXb3JrZmxvdxIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg8KB3ZlcnNpb24YAyABKAkSEwoLZGVzY3JpcHRpb24YBCABKAkSDAoEaGFzaBgFIAEoCRIMCgRmaWxlGAYgASgJEg0KBXNoYXBlGAcgASgJEhIKCnN0ZXBfY291bnQYCCABKA0SGQoRaW5wdXRfc2NoZW1hX2pzb24YCSABKAkSLgoKY3JlYXRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJQoIdHJpZ2dlcnMYCyADKAsyEy5yZWdyYWZ0LnYxLlRyaWdnZXIingEKB1RyaWdnZXISDAoEdHlwZRgBIAEoCRIMCgRjcm9uGAIgASgJEhAKCHRpbWV6b25lGAMgASgJEi8KC25leHRfZmlyaW5nGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRwYXRoGAUgASgJEg4KBnZlcmlmeRgGIAEoCRIWCg5zZWNyZXRfbWlzc2luZxgHIAEoCCI9ChdSZWdpc3RlcldvcmtmbG93UmVxdWVzdBIiCgZzb3VyY2UYASABKAsyEi5yZWdyYWZ0LnYxLlNvdXJjZSJpChhSZWdpc3RlcldvcmtmbG93UmVzcG9uc2USJgoId29ya2Zsb3cYASABKAsyFC5yZWdyYWZ0LnYxLldvcmtmbG93EiUKCHdhcm5pbmdzGAIgAygLMhMucmVncmFmdC52MS5Qcm9ibGVtIj0KF1ZhbGlkYXRlV29ya2Zsb3dSZXF1ZXN0EiIKBnNvdXJjZRgBIAEoCzISLnJlZ3JhZnQudjEuU291cmNlIlAKGFZhbGlkYXRlV29ya2Zsb3dSZXNwb25zZRINCgV2YWxpZBgBIAEoCBIlCghwcm9ibGVtcxgCIAMoCzITLnJlZ3JhZnQudjEuUHJvYmxlbSIuChJHZXRXb3JrZmxvd1JlcXVlc3QSCgoCaWQYASABKAkSDAoEaGFzaBgCIAEoCSKEAQoTR2V0V29ya2Zsb3dSZXNwb25zZRImCgh3b3JrZmxvdxgBIAEoCzIULnJlZ3JhZnQudjEuV29ya2Zsb3cSFwoPZGVmaW5pdGlvbl9qc29uGAIgASgJEiwKDmRlZmluaXRpb25fcmVmGAMgASgLMhQucmVncmFmdC52MS5WYWx1ZVJlZiIqChRMaXN0V29ya2Zsb3dzUmVxdWVzdBISCgpwYWdlX3Rva2VuGAEgASgJIoABChVMaXN0V29ya2Zsb3dzUmVzcG9uc2USJwoJd29ya2Zsb3dzGAEgAygLMhQucmVncmFmdC52MS5Xb3JrZmxvdxIlCghwcm9ibGVtcxgCIAMoCzITLnJlZ3JhZnQudjEuUHJvYmxlbRIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkiIwoVRGVsZXRlV29ya2Zsb3dSZXF1ZXN0EgoKAmlkGAEgASgJIhgKFkRlbGV0ZVdvcmtmbG93UmVzcG9uc2UiKQobTGlzdFdvcmtmbG93VmVyc2lvbnNSZXF1ZXN0EgoKAmlkGAEgASgJIkYKHExpc3RXb3JrZmxvd1ZlcnNpb25zUmVzcG9uc2USJgoIdmVyc2lvbnMYASADKAsyFC5yZWdyYWZ0LnYxLldvcmtmbG93MrkECg9Xb3JrZmxvd1NlcnZpY2USXQoQUmVnaXN0ZXJXb3JrZmxvdxIjLnJlZ3JhZnQudjEuUmVnaXN0ZXJXb3JrZmxvd1JlcXVlc3QaJC5yZWdyYWZ0LnYxLlJlZ2lzdGVyV29ya2Zsb3dSZXNwb25zZRJdChBWYWxpZGF0ZVdvcmtmbG93EiMucmVncmFmdC52MS5WYWxpZGF0ZVdvcmtmbG93UmVxdWVzdBokLnJlZ3JhZnQudjEuVmFsaWRhdGVXb3JrZmxvd1Jlc3BvbnNlEk4KC0dldFdvcmtmbG93Eh4ucmVncmFmdC52MS5HZXRXb3JrZmxvd1JlcXVlc3QaHy5yZWdyYWZ0LnYxLkdldFdvcmtmbG93UmVzcG9uc2USVAoNTGlzdFdvcmtmbG93cxIgLnJlZ3JhZnQudjEuTGlzdFdvcmtmbG93c1JlcXVlc3QaIS5yZWdyYWZ0LnYxLkxpc3RXb3JrZmxvd3NSZXNwb25zZRJXCg5EZWxldGVXb3JrZmxvdxIhLnJlZ3JhZnQudjEuRGVsZXRlV29ya2Zsb3dSZXF1ZXN0GiIucmVncmFmdC52MS5EZWxldGVXb3JrZmxvd1Jlc3BvbnNlEmkKFExpc3RXb3JrZmxvd1ZlcnNpb25zEicucmVncmFmdC52MS5MaXN0V29ya2Zsb3dWZXJzaW9uc1JlcXVlc3QaKC5yZWdyYWZ0LnYxLkxpc3RXb3JrZmxvd1ZlcnNpb25zUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_timestamp, file_regraft_v1_common]);
 
 /**
  * One version of a workflow.
@@ -91,6 +91,13 @@ export type Workflow = Message<"regraft.v1.Workflow"> & {
    * @generated from field: google.protobuf.Timestamp created_at = 10;
    */
   createdAt?: Timestamp | undefined;
+
+  /**
+   * What starts its runs with no caller, in the order of its definition.
+   *
+   * @generated from field: repeated regraft.v1.Trigger triggers = 11;
+   */
+  triggers: Trigger[];
 };
 
 /**
@@ -99,6 +106,69 @@ export type Workflow = Message<"regraft.v1.Workflow"> & {
  */
 export const WorkflowSchema: GenMessage<Workflow> = /*@__PURE__*/
   messageDesc(file_regraft_v1_workflow, 0);
+
+/**
+ * A cron schedule or a webhook.
+ *
+ * @generated from message regraft.v1.Trigger
+ */
+export type Trigger = Message<"regraft.v1.Trigger"> & {
+  /**
+   * "cron" or "webhook".
+   *
+   * @generated from field: string type = 1;
+   */
+  type: string;
+
+  /**
+   * A cron trigger's pattern.
+   *
+   * @generated from field: string cron = 2;
+   */
+  cron: string;
+
+  /**
+   * The time zone that the pattern is read in.
+   *
+   * @generated from field: string timezone = 3;
+   */
+  timezone: string;
+
+  /**
+   * When the pattern next comes. Absent if it never does, and for a version that is not in use.
+   *
+   * @generated from field: google.protobuf.Timestamp next_firing = 4;
+   */
+  nextFiring?: Timestamp | undefined;
+
+  /**
+   * A webhook's path on the HTTP port, such as "/hooks/github".
+   *
+   * @generated from field: string path = 5;
+   */
+  path: string;
+
+  /**
+   * How a webhook's deliveries are verified: "github", "hmac" or "token".
+   *
+   * @generated from field: string verify = 6;
+   */
+  verify: string;
+
+  /**
+   * True when the webhook's secret has no usable value, so that it refuses every delivery.
+   *
+   * @generated from field: bool secret_missing = 7;
+   */
+  secretMissing: boolean;
+};
+
+/**
+ * Describes the message regraft.v1.Trigger.
+ * Use `create(TriggerSchema)` to create a new message.
+ */
+export const TriggerSchema: GenMessage<Trigger> = /*@__PURE__*/
+  messageDesc(file_regraft_v1_workflow, 1);
 
 /**
  * A definition to register.
@@ -119,7 +189,7 @@ export type RegisterWorkflowRequest = Message<"regraft.v1.RegisterWorkflowReques
  * Use `create(RegisterWorkflowRequestSchema)` to create a new message.
  */
 export const RegisterWorkflowRequestSchema: GenMessage<RegisterWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 1);
+  messageDesc(file_regraft_v1_workflow, 2);
 
 /**
  * The workflow is on disk.
@@ -147,7 +217,7 @@ export type RegisterWorkflowResponse = Message<"regraft.v1.RegisterWorkflowRespo
  * Use `create(RegisterWorkflowResponseSchema)` to create a new message.
  */
 export const RegisterWorkflowResponseSchema: GenMessage<RegisterWorkflowResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 2);
+  messageDesc(file_regraft_v1_workflow, 3);
 
 /**
  * A definition to check.
@@ -168,7 +238,7 @@ export type ValidateWorkflowRequest = Message<"regraft.v1.ValidateWorkflowReques
  * Use `create(ValidateWorkflowRequestSchema)` to create a new message.
  */
 export const ValidateWorkflowRequestSchema: GenMessage<ValidateWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 3);
+  messageDesc(file_regraft_v1_workflow, 4);
 
 /**
  * What the check found.
@@ -196,7 +266,7 @@ export type ValidateWorkflowResponse = Message<"regraft.v1.ValidateWorkflowRespo
  * Use `create(ValidateWorkflowResponseSchema)` to create a new message.
  */
 export const ValidateWorkflowResponseSchema: GenMessage<ValidateWorkflowResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 4);
+  messageDesc(file_regraft_v1_workflow, 5);
 
 /**
  * Which workflow to read.
@@ -224,7 +294,7 @@ export type GetWorkflowRequest = Message<"regraft.v1.GetWorkflowRequest"> & {
  * Use `create(GetWorkflowRequestSchema)` to create a new message.
  */
 export const GetWorkflowRequestSchema: GenMessage<GetWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 5);
+  messageDesc(file_regraft_v1_workflow, 6);
 
 /**
  * The workflow that was read.
@@ -259,7 +329,7 @@ export type GetWorkflowResponse = Message<"regraft.v1.GetWorkflowResponse"> & {
  * Use `create(GetWorkflowResponseSchema)` to create a new message.
  */
 export const GetWorkflowResponseSchema: GenMessage<GetWorkflowResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 6);
+  messageDesc(file_regraft_v1_workflow, 7);
 
 /**
  * Which page to list.
@@ -280,7 +350,7 @@ export type ListWorkflowsRequest = Message<"regraft.v1.ListWorkflowsRequest"> & 
  * Use `create(ListWorkflowsRequestSchema)` to create a new message.
  */
 export const ListWorkflowsRequestSchema: GenMessage<ListWorkflowsRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 7);
+  messageDesc(file_regraft_v1_workflow, 8);
 
 /**
  * A page of workflows.
@@ -315,7 +385,7 @@ export type ListWorkflowsResponse = Message<"regraft.v1.ListWorkflowsResponse"> 
  * Use `create(ListWorkflowsResponseSchema)` to create a new message.
  */
 export const ListWorkflowsResponseSchema: GenMessage<ListWorkflowsResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 8);
+  messageDesc(file_regraft_v1_workflow, 9);
 
 /**
  * Which workflow to remove.
@@ -336,7 +406,7 @@ export type DeleteWorkflowRequest = Message<"regraft.v1.DeleteWorkflowRequest"> 
  * Use `create(DeleteWorkflowRequestSchema)` to create a new message.
  */
 export const DeleteWorkflowRequestSchema: GenMessage<DeleteWorkflowRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 9);
+  messageDesc(file_regraft_v1_workflow, 10);
 
 /**
  * The workflow is gone.
@@ -351,7 +421,7 @@ export type DeleteWorkflowResponse = Message<"regraft.v1.DeleteWorkflowResponse"
  * Use `create(DeleteWorkflowResponseSchema)` to create a new message.
  */
 export const DeleteWorkflowResponseSchema: GenMessage<DeleteWorkflowResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 10);
+  messageDesc(file_regraft_v1_workflow, 11);
 
 /**
  * Whose versions to list.
@@ -372,7 +442,7 @@ export type ListWorkflowVersionsRequest = Message<"regraft.v1.ListWorkflowVersio
  * Use `create(ListWorkflowVersionsRequestSchema)` to create a new message.
  */
 export const ListWorkflowVersionsRequestSchema: GenMessage<ListWorkflowVersionsRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 11);
+  messageDesc(file_regraft_v1_workflow, 12);
 
 /**
  * A workflow's versions.
@@ -393,7 +463,7 @@ export type ListWorkflowVersionsResponse = Message<"regraft.v1.ListWorkflowVersi
  * Use `create(ListWorkflowVersionsResponseSchema)` to create a new message.
  */
 export const ListWorkflowVersionsResponseSchema: GenMessage<ListWorkflowVersionsResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_workflow, 12);
+  messageDesc(file_regraft_v1_workflow, 13);
 
 /**
  * The workflows that can be started: those in the project's folder, and those registered here.

@@ -1,0 +1,96 @@
+import { timestampDate } from "@bufbuild/protobuf/wkt";
+import { createRecords } from "../../catalog/records.ts";
+import type { Event } from "../../gen/regraft/v1/event_pb.ts";
+import { messageOf } from "../../model/errors.ts";
+import type { FailureNotice } from "../../model/trigger.ts";
+import { feedReader } from "../event-readers.ts";
+import { hasCode } from "../refusals.ts";
+import { starter } from "./fire.ts";
+import type { TriggerParts } from "./parts.ts";
+import { createRounds } from "./rounds.ts";
+
+const notifier = starter("failure");
+const record = { kind: "cursor", name: "failures" };
+const period = 1000;
+/** With no failure to mark, the cursor is stored this seldom. It bounds what is read again after a restart. */
+const savePeriod = 60_000;
+/** Leaves room for the rest of a chat message. */
+const longestMessage = 2000;
+
+/**
+ * Starts `notice` for each failure that the journal has after a stored cursor, under a key made from that event, so a
+ * crash neither loses nor doubles one. With no notice it forgets the cursor. The result stops it.
+ */
+export async function followFailures(
+  parts: TriggerParts,
+  notice: FailureNotice | undefined,
+): Promise<() => Promise<void>> {
+  const { engine, catalog, store, clock, logger } = parts;
+  const cursors = createRecords<string>(store, record.kind);
+  if (notice === undefined) {
+    await cursors.update(record.name, () => undefined);
+    return () => Promise.resolve();
+  }
+  const workflow = typeof notice === "string" ? notice : { file: "regraft.yaml", document: notice };
+  let cursor = (await cursors.get(record.name)) ?? (await store.feedEnd());
+  let savedAt = 0;
+  let stopped = false;
+
+  async function save(): Promise<void> {
+    await cursors.update(record.name, () => cursor);
+    savedAt = clock.now();
+  }
+
+  async function notify({ runId, seq, time, payload }: Event): Promise<void> {
+    const run = await store.run(runId);
+    if (payload.case !== "workflowFailed" || !run || run.startedBy === notifier.name) return;
+    const { code = "", message = "", stepId = "" } = payload.value.error ?? {};
+    const gist = message.length > longestMessage ? `${message.slice(0, longestMessage)}…` : message;
+    const input = {
+      run_id: runId,
+      workflow: run.workflow,
+      error: { code, message: gist, step: stepId },
+      labels: run.labels,
+      started_by: run.startedBy,
+      failed_at: time ? timestampDate(time).toISOString() : null,
+    };
+    try {
+      await engine.start(
+        { workflow, input, trigger: { type: "failure" }, idempotencyKey: `${runId}/${seq}` },
+        notifier,
+      );
+    } catch (error) {
+      // Any other refusal is not about this failure, so the notices wait until it is mended.
+      if (!hasCode(error, "invalid_input") && !hasCode(error, "expression_failed")) throw error;
+      logger.error({ run: runId }, `on_run_failure cannot start for this run: ${messageOf(error)}`);
+    }
+  }
+
+  async function round(): Promise<number> {
+    const reader = await feedReader(store, { cursor });
+    for (let page = await reader.next(); page && !stopped; page = await reader.next()) {
+      const failures = page.filter(({ event }) => event.payload.case === "workflowFailed");
+      await Promise.all(failures.map(({ event }) => notify(event)));
+      cursor = reader.cursor();
+      if (failures.length > 0 || clock.now() - savedAt >= savePeriod) await save();
+    }
+    return clock.now() + period;
+  }
+
+  await save();
+  const problems =
+    typeof workflow === "string"
+      ? catalog.workflow(workflow)
+        ? []
+        : [`there is no workflow "${workflow}"`]
+      : (await catalog.validate(workflow)).map(({ message, hint }) => `${message}; ${hint}`);
+  for (const problem of problems) logger.warn({}, `on_run_failure cannot start as things are: ${problem}`);
+  const rounds = createRounds(clock, round, (error) =>
+    logger.error({}, `on_run_failure is held up, and will be tried again: ${messageOf(error)}`),
+  );
+  void rounds.now();
+  return () => {
+    stopped = true;
+    return rounds.stop();
+  };
+}
