@@ -24,6 +24,7 @@ const expressionNames: ReadonlySet<string> = new Set([
   "approvals",
   "paired",
   "previous",
+  "trigger",
   "interrupt",
 ]);
 

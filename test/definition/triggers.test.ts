@@ -35,3 +35,8 @@ test.each([
 ])("%s is refused with its place", (trigger, message) => {
   expect(problemsOf(file(trigger))).toEqual([expect.stringMatching(message)]);
 });
+
+test("a step that writes trigger as a path is shown the right spelling", () => {
+  const steps = [{ id: "a", tool: "echo", input: "{{.trigger.body}}" }];
+  expect(problemsOf({ steps })).toEqual([expect.stringContaining("{{ trigger }}")]);
+});
