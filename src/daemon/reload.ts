@@ -10,6 +10,7 @@ const live: readonly string[] = [
   "providers",
   "default_model",
   "prices",
+  "on_run_failure",
 ] satisfies (keyof Settings)[];
 /** A port can change its certificate, but not whether it has one. */
 const liveWithTls: readonly string[] = ["tls_cert", "tls_key"] satisfies (keyof Settings)[];

@@ -31,8 +31,9 @@ function ofStep({ target, input, config, recovery, gates }: Step): Requirement[]
   ];
 }
 
-function ofWorkflow({ steps }: Workflow): Requirement[] {
-  return steps.filter(({ disabled }) => !disabled).flatMap(ofStep);
+function ofWorkflow({ steps, triggers }: Workflow): Requirement[] {
+  const verifying = triggers.flatMap((trigger) => (trigger.kind === "webhook" ? trigger.secret : []));
+  return [...secrets(verifying), ...steps.filter(({ disabled }) => !disabled).flatMap(ofStep)];
 }
 
 export function requirementsOf({ file, workflow, problems }: CheckedFile, limits: Limits): Requirement[] {

@@ -4,13 +4,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { messageOf, RegraftError } from "../model/errors.ts";
 import { keyVariables } from "../model/models.ts";
+import { secretNamePattern } from "../model/trigger.ts";
 import { hasCode, syncPath } from "./private-files.ts";
 import type { Vault } from "./vault.ts";
 
 const variablePrefix = "REGRAFT_SECRET_";
 const shortestSecret = 8;
-/** A name is also a file's name, so it can be neither a path nor a hidden file. */
-const namePattern = /^\w[\w.-]{0,127}$/;
 
 interface Source {
   read(name: string): string | undefined;
@@ -34,14 +33,14 @@ export function createFileVault({ folder, env }: { folder?: string | undefined; 
     const all = [...sources].flatMap(([origin, source]) => source.names().map((name) => ({ name, origin })));
     const winners = new Map(all.toReversed().map((secret) => [secret.name, secret]));
     return [...winners.values()]
-      .filter(({ name }) => namePattern.test(name))
+      .filter(({ name }) => secretNamePattern.test(name))
       .toSorted((a, b) => (a.name < b.name ? -1 : 1));
   };
 
   return {
     list,
     get(name) {
-      if (!namePattern.test(name)) throw new RegraftError("unknown_secret", describeBadName(name));
+      if (!secretNamePattern.test(name)) throw new RegraftError("unknown_secret", describeBadName(name));
       for (const source of sources.values()) {
         const value = source.read(name);
         if (value !== undefined) return maskable(name, value);
@@ -52,7 +51,7 @@ export function createFileVault({ folder, env }: { folder?: string | undefined; 
       );
     },
     async set(name, value) {
-      if (!namePattern.test(name)) throw new RegraftError("invalid_request", describeBadName(name));
+      if (!secretNamePattern.test(name)) throw new RegraftError("invalid_request", describeBadName(name));
       await own.write(name, maskable(name, value)).catch((cause: unknown) => {
         throw new RegraftError("unavailable", `cannot save secret "${name}": ${messageOf(cause)}`, { cause });
       });

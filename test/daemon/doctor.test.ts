@@ -73,6 +73,7 @@ providers: { work: { type: openai, secret: WORK_KEY }, local: { type: openai-com
     "plugins/server.mcp.yaml": `command: ["true"]\nenv: { TOKEN: "{{.secrets.MCP_TOKEN}}" }`,
     "plugins/writer.agent.yaml": "model: anthropic/any",
     "workflows/w.json": {
+      triggers: [{ webhook: { path: "in", verify: "github", secret: "HOOK" } }],
       steps: [
         { id: "a", tool: "ecko", input: "{{.secrets.STEP_KEY}}" },
         { id: "b", tool: "model", input: { prompt: "hi", model: "absent/m" } },
@@ -90,6 +91,7 @@ providers: { work: { type: openai, secret: WORK_KEY }, local: { type: openai-com
       /^failed daemon: a process holds the data folder/,
       /^failed store: .*regraft.db.*regraft restore/s,
       /^warning files: .*unknown tool "ecko"/,
+      /^failed secrets: workflows\/w.json needs the secret HOOK/,
       /^failed secrets: workflows\/w.json needs the secret STEP_KEY/,
       /^failed secrets: plugins\/server.mcp.yaml needs the secret MCP_TOKEN/,
       /^failed models: workflows\/w.json names the unknown provider "absent"/,
