@@ -4,8 +4,12 @@ import { defineConfig } from "vitest/config";
 const apart = {
   install: "test/install/*.test.ts",
   systemd: "test/systemd/*.test.ts",
+  metrics: "test/telemetry/promtool.test.ts",
   docs: "test/docs/walk-through.test.ts",
 };
+
+// The daemons that tests start must not send traces to a collector of the person who runs them.
+for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
 
 export default defineConfig({
   test: {

@@ -11,6 +11,7 @@ import { checkExposure } from "./exposure.ts";
 import { restrainHeap } from "./heap.ts";
 import { listenOnPort } from "./listeners.ts";
 import { openProject } from "./project.ts";
+import { openTelemetry } from "./telemetry/index.ts";
 import { type Certificate, dateTrouble, loadCertificate } from "./tls.ts";
 
 /** A daemon that is taking work. */
@@ -55,12 +56,20 @@ export async function startDaemon(config: Config, logger: Logger, clock?: Clock)
   const tls = certificateOf(config, logger);
   let { stopGrace } = config;
   let httpAddress = config.http;
-  const project = await openProject({ config, logger, clock, daemon: true, httpAddress: () => httpAddress }).catch(
-    (error: unknown) => explainLock(error, config.dir),
-  );
+  const telemetry = await openTelemetry(config, process.env, logger);
+  const { observers } = telemetry;
+  const project = await openProject({
+    config,
+    logger,
+    clock,
+    observers,
+    daemon: true,
+    httpAddress: () => httpAddress,
+  }).catch((error: unknown) => explainLock(error, config.dir));
   const { api, listeners, socket } = project;
   try {
-    const servers = { http: createHttpServer(api, tls), grpc: createGrpcServer(api, { trusted: false, tls }) };
+    const metrics = (): Promise<string> => telemetry.metrics(api.runtime);
+    const servers = { http: createHttpServer(api, metrics, tls), grpc: createGrpcServer(api, { trusted: false, tls }) };
     const http = await listenOnPort(servers.http, "http", config.http, logger);
     listeners.push(http);
     httpAddress = http.address;
@@ -86,7 +95,7 @@ export async function startDaemon(config: Config, logger: Logger, clock?: Clock)
         ({ stopGrace } = next);
       },
       rescan: () => api.runtime.catalog.rescan(),
-      stop: () => project.close(stopGrace),
+      stop: () => project.close(stopGrace).finally(() => telemetry.close()),
     };
   } catch (error) {
     await project.close(0);

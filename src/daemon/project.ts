@@ -3,6 +3,7 @@ import { type Api, createApi } from "../api/api.ts";
 import { createGrpcServer } from "../api/grpc/server.ts";
 import { interruptsPath } from "../api/http/interrupt-page.ts";
 import { readMutation } from "../definition/index.ts";
+import type { Observer } from "../engine/observer.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Logger } from "../model/logger.ts";
 import { openRuntime } from "../runtime/open.ts";
@@ -30,9 +31,11 @@ export interface ProjectOptions {
   /** Where HTTP is served, which is known only once the port is bound. */
   readonly httpAddress: () => Address;
   readonly clock?: Clock | undefined;
+  readonly observers?: readonly Observer[] | undefined;
 }
 
-export async function openProject({ config, logger, daemon, httpAddress, clock }: ProjectOptions): Promise<Project> {
+export async function openProject(options: ProjectOptions): Promise<Project> {
+  const { config, logger, daemon, httpAddress, clock, observers } = options;
   const { dir, limits, pluginConfig, defaultBudget } = config;
   const interruptUrl = (id: string): string =>
     `${config.tls ? "https" : "http"}://${formatAddress(httpAddress())}${interruptsPath}${encodeURIComponent(id)}`;
@@ -45,6 +48,8 @@ export async function openProject({ config, logger, daemon, httpAddress, clock }
     pluginConfig,
     defaultBudget,
     interruptUrl,
+    observers,
+    retention: config.retention,
   });
   const listeners: Listener[] = [];
   let api: Api | undefined;

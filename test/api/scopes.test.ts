@@ -89,7 +89,7 @@ test.for(Object.entries(transports))("every RPC asks for its scope over %s", asy
 test("every route asks for its scope", async () => {
   const served = await serveFiles();
   const routes = Object.keys(needs).filter((name) => name.includes(" "));
-  expect(routes).toHaveLength(6);
+  expect(routes).toHaveLength(7);
   for (const [scope, token] of await tokensOf(served)) {
     for (const route of routes) {
       const [method, path] = route.split(" ");

@@ -4,6 +4,7 @@ import { commitCases } from "./conformance/commits.ts";
 import { journalCases } from "./conformance/journals.ts";
 import { listCases } from "./conformance/lists.ts";
 import { recordCases } from "./conformance/records.ts";
+import { upkeepCases } from "./conformance/upkeep.ts";
 
 /** What every store must do. `open` gives an empty one. */
 export function describeStore(name: string, open: () => Promise<Store>): void {
@@ -13,6 +14,6 @@ export function describeStore(name: string, open: () => Promise<Store>): void {
       store = await open();
     });
     afterEach(() => store.close());
-    for (const cases of [commitCases, journalCases, listCases, recordCases]) cases(() => store);
+    for (const cases of [commitCases, journalCases, listCases, recordCases, upkeepCases]) cases(() => store);
   });
 }

@@ -11,6 +11,7 @@ import type { ConnectHandler } from "./connect.ts";
 import { type Exchange, httpStatusOf, refuseMethod, sendError, sendJson } from "./exchange.ts";
 import { serveHook } from "./hooks.ts";
 import { interruptsPath, sendInterruptPage } from "./interrupt-page.ts";
+import { metricsRoute } from "./metrics.ts";
 import { scriptRoutes } from "./script-routes.ts";
 
 export interface HttpServer {
@@ -30,9 +31,9 @@ function decodeSegment(segment = ""): string {
   }
 }
 
-export function createHttpServer(api: Api, tls?: SecureContextOptions): HttpServer {
+export function createHttpServer(api: Api, metrics: () => Promise<string>, tls?: SecureContextOptions): HttpServer {
   const endpoints = new Map(api.endpoints.map((endpoint) => [endpoint.path, endpoint]));
-  const routes = Object.entries(scriptRoutes(api)).map(([name, handle]) => {
+  const routes = Object.entries({ ...scriptRoutes(api), ...metricsRoute(metrics) }).map(([name, handle]) => {
     const [method = "", template = ""] = name.split(" ");
     return {
       name,
