@@ -44,20 +44,21 @@ export function startRetention({ store, clock, logger, retention = {}, remove }:
   }
 
   async function sweep(): Promise<void> {
+    const now = clock.now();
     try {
       for (const status of endings) {
         const kept = retention[status] ?? Infinity;
-        if (kept < Infinity) await expire(status, clock.now() - kept);
+        if (kept < Infinity) await expire(status, now - kept);
       }
       for (let more = true; more && !stopped;) more = await store.shrink();
     } catch (error) {
       logger.warn({ err: error }, "old runs could not be cleared away; the next try is in a minute");
     }
-    if (!stopped) cancel = schedule();
+    if (!stopped) cancel = scheduleAfter(now);
   }
 
-  const schedule = (): (() => void) => clock.at(clock.now() + period, () => void (round = sweep()));
-  let cancel = schedule();
+  const scheduleAfter = (time: number): (() => void) => clock.at(time + period, () => void (round = sweep()));
+  let cancel = scheduleAfter(clock.now());
   return async () => {
     stopped = true;
     cancel();

@@ -1,4 +1,6 @@
+import { createGrpcTransport } from "@connectrpc/connect-node";
 import { expect, test } from "vitest";
+import { RunService } from "../../src/client/index.ts";
 import { exportOf } from "../../src/daemon/telemetry/settings.ts";
 import { readTraceContext } from "../../src/model/trace-context.ts";
 import { mockModel } from "../agents/mock-model.ts";
@@ -65,8 +67,6 @@ test("a run that spans a kill has one whole trace, under its gRPC caller", async
   });
   Object.assign(project.env, { OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_SERVICE_NAME: "flows" });
   const first = await project.serve();
-  const { createGrpcTransport } = await import("@connectrpc/connect-node");
-  const { RunService } = await import("../../src/client/index.ts");
   const headers = { authorization: `Bearer ${first.token}`, traceparent };
   const transport = createGrpcTransport({ baseUrl: `http://${first.grpc}`, idleConnectionTimeoutMs: 1 });
   const { message } = await transport.unary(RunService.method.startRun, undefined, undefined, headers, {

@@ -40,16 +40,17 @@ function readFilter(request: ListRunsRequest, limit: number): RunFilter {
 
 export function runHandlers({ engine, limits }: Runtime, logger: Logger): Handlers<typeof RunService> {
   return {
-    async startRun(request, { actor, onAbort }) {
-      const run = await engine.start(readStart(request, actor, limits), actor, onAbort);
+    async startRun(request, { actor, onAbort, trace }) {
+      const run = await engine.start(readStart(request, actor, limits, trace()), actor, onAbort);
       return { $typeName: "regraft.v1.StartRunResponse", run: showRun(run) };
     },
 
-    async startRuns({ runs }, { actor, onAbort }) {
+    async startRuns({ runs }, { actor, onAbort, trace }) {
       if (runs.length > mostStarts)
         throw invalid(`a batch has at most ${mostStarts} runs, and this has ${runs.length}`);
+      const caller = trace();
       const outcomes = await Promise.allSettled(
-        runs.map(async (request) => engine.start(readStart(request, actor, limits), actor, onAbort)),
+        runs.map(async (request) => engine.start(readStart(request, actor, limits, caller), actor, onAbort)),
       );
       const room = createRoom();
       const results = outcomes.map((outcome) =>

@@ -4,6 +4,7 @@ import type { Actor } from "../../model/actor.ts";
 import { messageOf, RegraftError } from "../../model/errors.ts";
 import { type Json, nestsDeeperThan, parseJson } from "../../model/json.ts";
 import type { Limits } from "../../model/limits.ts";
+import type { TraceContext } from "../../model/trace-context.ts";
 import { authorize } from "../access/needs.ts";
 import { finite, invalid, readBudget, readSource, readValue, required } from "../fields.ts";
 
@@ -38,7 +39,7 @@ function readWorkflow({ workflow, source }: StartRunRequest, actor: Actor): Star
   return readSource(source);
 }
 
-export function readStart(request: StartRunRequest, actor: Actor, limits: Limits): StartRequest {
+export function readStart(request: StartRunRequest, actor: Actor, limits: Limits, trace?: TraceContext): StartRequest {
   const { labels, idempotencyKey, variables } = request;
   if (Object.entries(labels).reduce((sum, [key, value]) => sum + key.length + value.length, 0) > labelsLength) {
     throw invalid(`the labels have over ${labelsLength} characters in all; put data in the input`);
@@ -53,5 +54,6 @@ export function readStart(request: StartRunRequest, actor: Actor, limits: Limits
     idempotencyKey: idempotencyKey || undefined,
     budget: readBudget(request.budget),
     wait: request.wait,
+    trace,
   };
 }

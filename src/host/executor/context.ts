@@ -37,6 +37,7 @@ export function createContext(request: CallRequest, execution: Execution, surrou
     stepId: request.stepId,
     attempt: request.attempt,
     idempotencyKey: request.idempotencyKey,
+    trace: request.trace && { ...request.trace },
     // In the daemon's own process these are the engine's values, which nothing may change.
     config: request.config ? structuredClone(request.config) : {},
     lessons: request.lessons ?? [],
