@@ -4,12 +4,12 @@ import { fileProblem, type Finding, inFileOrder, toProblems } from "../definitio
 import { decodeFile, readDocument } from "../definition/index.ts";
 import { noticeOf } from "../definition/shape/failure-notice.ts";
 import { withModelSettings } from "../definition/shape/models.ts";
-import type { Retention } from "../engine/retention.ts";
 import { parseDuration } from "../model/duration.ts";
 import { messageOf, RegraftError, refuseFile } from "../model/errors.ts";
 import type { Json, JsonObject } from "../model/json.ts";
 import { defaultLimits, type Limits } from "../model/limits.ts";
 import type { FailureNotice } from "../model/trigger.ts";
+import type { Retention } from "../model/retention.ts";
 import type { Budget } from "../model/workflow.ts";
 import { type Address, parseAddress } from "./address.ts";
 import { configFile, type LogLevel, overridable, type Settings } from "./config-shape.ts";

@@ -1,2 +1,3 @@
+export { restoreStore } from "../runtime/open.ts";
 export { openLocal } from "./local.ts";
 export { serve } from "./serve.ts";

@@ -1,7 +1,7 @@
 import { mapOr, orBlank, record } from "../definition/shape/collections.ts";
 import { duration, milliseconds, timeout } from "../definition/shape/scalars.ts";
 import { type Infer, refuse, type Shape } from "../definition/shape/shape.ts";
-import type { Retention } from "../engine/retention.ts";
+import type { Retention } from "../model/retention.ts";
 
 /** Zero is refused because it could be meant as "off", and a caller needs a moment to fetch a result. */
 const period: Shape<string> = {

@@ -1,11 +1,7 @@
 import type { Clock } from "../model/clock.ts";
 import type { Logger } from "../model/logger.ts";
+import { endStatuses, type Retention } from "../model/retention.ts";
 import type { RunHead, Store } from "../store/store.ts";
-
-const endings = ["completed", "failed", "cancelled"] as const;
-
-/** For how many milliseconds a run is kept after it has ended so. Absent means for good. */
-export type Retention = { readonly [Status in (typeof endings)[number]]?: number | undefined };
 
 const period = 60_000;
 /** A transaction removes at most this many runs and, unless it is a single run, this many events. */
@@ -46,7 +42,7 @@ export function startRetention({ store, clock, logger, retention = {}, remove }:
   async function sweep(): Promise<void> {
     const now = clock.now();
     try {
-      for (const status of endings) {
+      for (const status of endStatuses) {
         const kept = retention[status] ?? Infinity;
         if (kept < Infinity) await expire(status, now - kept);
       }

@@ -7,6 +7,8 @@ import type { Store } from "../store/store.ts";
 import { assemble } from "./assemble.ts";
 import type { Runtime, RuntimeOptions } from "./runtime.ts";
 
+export { restoreStore } from "../store/restore.ts";
+
 /** Opens a project folder. Throws `folder_locked` if another process has it. */
 export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
   const dir = path.resolve(options.dir);

@@ -1,15 +1,17 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Observer } from "../engine/observer.ts";
-import type { Retention } from "../engine/retention.ts";
 import type { Triggers } from "../engine/triggers/triggers.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Json } from "../model/json.ts";
 import type { Limits } from "../model/limits.ts";
 import type { Logger } from "../model/logger.ts";
+import type { Retention } from "../model/retention.ts";
 import type { Budget } from "../model/workflow.ts";
 import type { Store } from "../store/store.ts";
 import type { Vault } from "../store/vault.ts";
+
+export type { Observer };
 
 export interface RuntimeOptions {
   /** The project folder. Its data folder is made if need be, and locked until `close`. */

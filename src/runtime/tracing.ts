@@ -39,6 +39,9 @@ export interface TracingOptions {
 const errorStatus = 2;
 const kinds = { internal: 0, client: 2 };
 
+/** The calls that the engine answers at once from memory, which would only be noise in a trace. */
+const lookUps: ReadonlySet<string | undefined> = new Set(["tools", "snapshot"]);
+
 const traceIdOf = (run: Run, { caller }: Stretch): string =>
   caller ? caller.traceparent.slice(3, 35) : run.id.slice("wf_".length).replaceAll("-", "");
 
@@ -56,11 +59,11 @@ export function traceWith(options: TracingOptions): Observer {
   }
 
   function trace(run: Run, stretch: Stretch, { at, outcome, problem }: Ending): void {
+    const node = run.nodes[stretch.node - 1];
     const traceId = traceIdOf(run, stretch);
-    if (!isRecorded(traceId, stretch)) return;
+    if (lookUps.has(node?.step.target.kind) || !isRecorded(traceId, stretch)) return;
     const { parent, caller, attempt, startedAt } = stretch;
     const { workflow } = run.origin;
-    const node = run.nodes[stretch.node - 1];
     const { name, client, attributes }: Naming = node
       ? nameAttempt(node, outcome === "completed", models)
       : { name: `run ${workflow}`, attributes: {} };

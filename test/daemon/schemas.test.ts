@@ -31,7 +31,9 @@ function isValid(kind, document) {
 
 const inRepository = ["workflows", "plugins"]
   .flatMap((folder) =>
-    fs.readdirSync(path.join(repository, folder), { recursive: true }).map((name) => `${folder}/${name}`),
+    fs
+      .readdirSync(path.join(repository, folder), { recursive: true, encoding: "utf8" })
+      .map((name) => `${folder}/${name}`),
   )
   .filter(kindOf)
   .map((name) => [name, fs.readFileSync(path.join(repository, name), "utf8")]);

@@ -51,14 +51,15 @@ function spansOf(request) {
 export async function receiver({ silent = false } = {}) {
   const spans: ReturnType<typeof spansOf> = [];
   const requests: { path?: string; headers: http.IncomingHttpHeaders; body: Buffer }[] = [];
-  const server = http.createServer(async (request, response) => {
+  async function take(request, response) {
     const { url: path, headers } = request;
     const body = await buffer(request);
     requests.push({ path, headers, body });
     if (path === "/v1/traces" && silent) return;
     if (headers["content-type"] === "application/x-protobuf") spans.push(...spansOf(body));
     response.end();
-  });
+  }
+  const server = http.createServer((request, response) => void take(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${(server.address() as any).port}`, spans, requests };

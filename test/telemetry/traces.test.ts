@@ -50,6 +50,23 @@ test("with tracing off, tools get the caller's own place, or none", async () => 
   expect(requests.map(({ headers }) => headers.traceparent)).toEqual([traceparent, undefined]);
 });
 
+test("a webhook's trace is the run's, and a step can keep it from a service", async () => {
+  const { url, spans, requests } = await receiver();
+  const served = await serveFiles({
+    "regraft.yaml": { tracing: { endpoint: url } },
+    "workflows/w.json": {
+      triggers: [{ webhook: { path: "in", verify: "token", secret: "HOOK" } }],
+      steps: [{ id: "fetch", tool: "http", input: { url, headers: { traceparent: null } } }],
+    },
+  });
+  await served.client.admin.setSecret({ name: "HOOK", value: "a-long-hook-secret" });
+  await served.request("/hooks/in", { body: "{}", token: "a-long-hook-secret", headers: { traceparent } });
+  await served.client.runs.waitRun({ runId: (await served.client.runs.listRuns({})).runs[0].id });
+  await served.stop();
+  expect(named(spans, "run w")).toMatchObject({ traceId, parent: callerId });
+  expect(requests[0].headers).not.toHaveProperty("traceparent");
+});
+
 test("a caller's choice not to record is followed, and passed on", async () => {
   const { url, spans, requests } = await receiver();
   const served = await serveFiles({ ...calling(url), "regraft.yaml": { tracing: { endpoint: url } } });
@@ -97,7 +114,7 @@ test("model, agent and tool spans have the GenAI attributes, and no span has a r
   const model = await mockModel((_, count) => replies[count - 1]);
   const served = await serveFiles({
     "regraft.yaml": { ...model.config, tracing: { endpoint: url } },
-    "plugins/helper.agent.yaml": { tools: ["echo"] },
+    "plugins/helper.agent.yaml": { model: "local/large", tools: ["echo"] },
     "workflows/w.json": { steps: [{ id: "ask", agent_type: "helper", input: "private-prompt" }] },
   });
   const { run } = await served.client.runs.startRun({ workflow: "w", wait: true });
@@ -105,9 +122,9 @@ test("model, agent and tool spans have the GenAI attributes, and no span has a r
 
   expect(run?.error?.message).toContain("private-complaint");
   expect(spans.map(({ name }) => name)).toEqual([
-    "chat small",
+    "chat large",
     "execute_tool echo",
-    "chat small",
+    "chat large",
     "invoke_agent helper",
     "run w",
   ]);
@@ -118,7 +135,7 @@ test("model, agent and tool spans have the GenAI attributes, and no span has a r
   expect(chat.attributes).toMatchObject({
     "gen_ai.operation.name": "chat",
     "gen_ai.provider.name": "local",
-    "gen_ai.request.model": "small",
+    "gen_ai.request.model": "large",
     "gen_ai.response.finish_reasons": ["tool_calls"],
     "gen_ai.usage.input_tokens": 30,
     "gen_ai.usage.output_tokens": 7,

@@ -4,8 +4,6 @@ import { pipeline } from "node:stream/promises";
 import type { Client } from "../../client/index.ts";
 import { messageOf } from "../../model/errors.ts";
 import { dataFolder } from "../../store/data-folder.ts";
-import { onProcessExit } from "../../store/exit-hook.ts";
-import { syncPath } from "../../store/private-files.ts";
 import { exit, ExitError, usageError } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
 import { withSession } from "../session.ts";
@@ -44,23 +42,21 @@ export async function backup(invocation: Invocation, given: string, { force = fa
   checkFree(file, force);
   const draft = `${file}.${process.pid}.partial`;
   const discard = (): void => fs.rmSync(draft, { force: true });
-  const forgetExit = onProcessExit(discard);
   try {
     await withSession(invocation, (session) =>
       session.call((client) => {
         discard();
-        return pipeline(chunksOf(client), fs.createWriteStream(draft, { flags: "wx", mode: 0o600 }));
+        return pipeline(chunksOf(client), fs.createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true }));
       }),
     );
-    await syncPath(draft);
     checkFree(file, force);
     fs.renameSync(draft, file);
-    await syncPath(path.dirname(file));
+    const folder = await fs.promises.open(path.dirname(file));
+    await folder.sync().finally(() => folder.close());
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;
     throw new ExitError(exit.failed, `cannot write ${file}: ${messageOf(error)}`);
   } finally {
-    forgetExit();
     discard();
   }
   const bytes = fs.statSync(file).size;

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { restoreStore } from "../../store/restore.ts";
+import { restoreStore } from "../../daemon/index.ts";
 import { refuseOthersData } from "../data-owner.ts";
 import { usageError } from "../exit.ts";
 import { count } from "../format/text.ts";

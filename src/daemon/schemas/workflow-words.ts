@@ -4,9 +4,9 @@ import { callWords, gateWords, stepWords } from "./step-words.ts";
 const triggerWords: Descriptions = {
   triggers: "Schedules and webhooks that start runs.",
   cron: 'Minute, hour, day, month and weekday, such as "0 9 * * 1-5".',
-  timezone: "The schedule's time zone, such as Europe/Berlin.",
-  missed: "Which of the firings that were missed while the daemon was down are made up.",
-  overlap: "What a firing does while the previous one's run goes on.",
+  timezone: "The schedule's time zone, such as Europe/Berlin. Default: UTC.",
+  missed: "Which of the firings that were missed while the daemon was down are made up. Default: latest.",
+  overlap: "What a firing does while the previous one's run goes on. Default: skip.",
   webhook: "Starts a run for each verified request.",
   path: "What follows /hooks/ in the address.",
   verify: "How a request proves that it has the secret.",

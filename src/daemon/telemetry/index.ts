@@ -1,6 +1,5 @@
-import type { Observer } from "../../engine/observer.ts";
 import type { Logger } from "../../model/logger.ts";
-import type { Runtime } from "../../runtime/runtime.ts";
+import type { Observer, Runtime } from "../../runtime/runtime.ts";
 import { traceWith } from "../../runtime/tracing.ts";
 import type { Config } from "../config.ts";
 import { createInstruments } from "./instruments.ts";

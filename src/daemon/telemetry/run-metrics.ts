@@ -1,4 +1,4 @@
-import type { Observer } from "../../engine/observer.ts";
+import type { Observer } from "../../runtime/runtime.ts";
 import type { Instruments } from "./instruments.ts";
 
 const mostNames = 200;
