@@ -4,6 +4,7 @@ import { GraphService } from "../gen/regraft/v1/graph_pb.ts";
 import { InterruptService } from "../gen/regraft/v1/interrupt_pb.ts";
 import { PluginService } from "../gen/regraft/v1/plugin_pb.ts";
 import { RunService } from "../gen/regraft/v1/run_pb.ts";
+import { WorkerService } from "../gen/regraft/v1/worker_pb.ts";
 import { WorkflowService } from "../gen/regraft/v1/workflow_pb.ts";
 import type { Logger } from "../model/logger.ts";
 import type { Runtime } from "../runtime/runtime.ts";
@@ -15,6 +16,7 @@ import { graphHandlers, type MutationReader } from "./services/graph.ts";
 import { interruptHandlers } from "./services/interrupt.ts";
 import { pluginHandlers } from "./services/plugin.ts";
 import { runHandlers } from "./services/run.ts";
+import { workerHandlers } from "./services/worker.ts";
 import { workflowHandlers } from "./services/workflow.ts";
 
 export interface ApiOptions {
@@ -41,6 +43,7 @@ export function createApi({ runtime, tokens, logger, readMutation, daemon }: Api
     ...endpointsOf(EventService, eventHandlers(runtime)),
     ...endpointsOf(InterruptService, interruptHandlers(runtime)),
     ...endpointsOf(WorkflowService, workflowHandlers(runtime)),
+    ...endpointsOf(WorkerService, workerHandlers(runtime)),
     ...endpointsOf(PluginService, pluginHandlers(runtime)),
     ...endpointsOf(AdminService, adminHandlers(runtime, tokens, daemon)),
   ];

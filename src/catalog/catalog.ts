@@ -2,6 +2,7 @@ import type { Offer, OfferKind } from "../model/calls.ts";
 import type { Problem } from "../model/errors.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Workflow } from "../model/workflow.ts";
+import type { WorkerDesk } from "./remote-tools.ts";
 
 /** Workflows and plugins by name. Whatever it hands out is in the store already, so that a run can keep it by hash. */
 export interface Catalog {
@@ -17,6 +18,7 @@ export interface Catalog {
   versions(id: string): Promise<WorkflowEntry[]>;
   /** By name, each with the offers of its that are in use. */
   plugins(): PluginEntry[];
+  readonly workers: WorkerDesk;
   /** What is wrong in a folder now. */
   problems(kind: "workflow" | "plugin"): Problem[];
 

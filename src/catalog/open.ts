@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import type { Host } from "../host/host.ts";
 import type { McpHost } from "../host/mcp/servers.ts";
+import type { WorkerHost } from "../host/workers/workers.ts";
 import type { Clock } from "../model/clock.ts";
 import { RegraftError } from "../model/errors.ts";
 import type { Limits } from "../model/limits.ts";
@@ -8,7 +9,7 @@ import type { Logger } from "../model/logger.ts";
 import { didYouMean } from "../model/suggest.ts";
 import type { Store } from "../store/store.ts";
 import { adoptModules } from "./adopt.ts";
-import type { Catalog, CatalogChange, WorkflowEntry } from "./catalog.ts";
+import type { Catalog, CatalogChange, PluginEntry, WorkflowEntry } from "./catalog.ts";
 import { announce } from "./changes.ts";
 import { claimOf } from "./claims.ts";
 import { createDefinitions } from "./definitions.ts";
@@ -19,6 +20,7 @@ import { needsOf } from "./needs.ts";
 import { openProject } from "./project.ts";
 import { openRegistry } from "./registry.ts";
 import { openReloader } from "./reloader.ts";
+import { openRemoteTools } from "./remote-tools.ts";
 import { createSlots } from "./slots.ts";
 import { createSnapshots } from "./snapshot.ts";
 import { createSources } from "./sources.ts";
@@ -32,7 +34,7 @@ export interface CatalogOptions {
   /** An embedding application's plugins, scripts, graphs and workflow documents. */
   readonly modules?: readonly unknown[] | undefined;
   readonly store: Store;
-  readonly host: Host & McpHost;
+  readonly host: Host & McpHost & WorkerHost;
   readonly limits: Limits;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -58,14 +60,27 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
     );
   const listings = createListings({ host, clock, logger, retry: options.watch, changed });
   const project = await openProject({ adopted, isRegistered, store, host, definitions, versions, snapshots, listings });
-  const offer: Catalog["offer"] = (kind, name) => project.view().offers.get(claimOf(kind, name));
+  const remote = await openRemoteTools({
+    store,
+    logger,
+    exclusively,
+    workers: host.workers,
+    view: project.view,
+    announce: (change) => announce(change, listeners, logger),
+  });
+  const offer: Catalog["offer"] = (kind, name) =>
+    project.view().offers.get(claimOf(kind, name)) ?? (kind === "tool" ? remote.offer(name) : undefined);
+  const plugins = (): PluginEntry[] => [...project.view().plugins, ...remote.plugins()];
 
   const entry = (id: string): WorkflowEntry | undefined => project.view().workflows.get(id) ?? registry.entries.get(id);
   const entries = (): Map<string, WorkflowEntry> => new Map([...registry.entries, ...project.view().workflows]);
   const namesOf = (kind: NameKind): string[] =>
     kind === "workflow"
       ? [...entries().keys()]
-      : [...project.view().offers.values()].filter((offer) => offer.kind === kind).map(({ name }) => name);
+      : plugins()
+          .flatMap(({ offers }) => offers)
+          .filter((offer) => offer.kind === kind)
+          .map(({ name }) => name);
   const sources = createSources(definitions, namesOf, limits);
   const unknown = (id: string): RegraftError =>
     new RegraftError("unknown_workflow", `there is no workflow "${id}"${didYouMean(id, entries().keys())}`);
@@ -106,7 +121,8 @@ export async function openCatalog(options: CatalogOptions): Promise<Catalog> {
         list.map(async ({ hash, file, createdAt }) => ({ workflow: await definitions.get(hash), file, createdAt })),
       );
     },
-    plugins: () => project.view().plugins.toSorted((a, b) => compare(a.name, b.name)),
+    plugins: () => plugins().toSorted((a, b) => compare(a.name, b.name)),
+    workers: remote.desk,
     problems: (kind) =>
       [...project.view().standings.values()].flatMap((file) => (file.kind === kind ? file.problems : [])),
 

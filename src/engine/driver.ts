@@ -156,6 +156,7 @@ export class Driver {
   async stop(grace: number): Promise<void> {
     const { clock } = this.#parts;
     const deadline = clock.now() + grace;
+    this.#parts.host.drain();
     while (clock.now() < deadline && [...this.residents.values()].some((resident) => resident.isAtWork)) {
       let cancel: (() => void) | undefined;
       await new Promise<void>((resolve) => (cancel = clock.at(deadline, (this.#onChange = resolve))));

@@ -13,8 +13,10 @@ import { defaultPatience, type HostOptions } from "./options.ts";
 import { createProcessGroups } from "./process/groups.ts";
 import { createProcessPool } from "./process/pool.ts";
 import { createQuarantine } from "./quarantine.ts";
+import { remoteCode } from "./workers/tools.ts";
+import { createWorkers, type WorkerHost } from "./workers/workers.ts";
 
-export function createHost(options: HostOptions): Host & McpHost {
+export function createHost(options: HostOptions): Host & McpHost & WorkerHost {
   const setting: RunnerSetting = {
     ...options,
     workDir: path.resolve(options.workDir),
@@ -24,7 +26,8 @@ export function createHost(options: HostOptions): Host & McpHost {
     locks: createKeyLocks(),
     groups: createProcessGroups(),
   };
-  const local = new Map<string, Runner>();
+  const workers = createWorkers(setting);
+  const local = new Map<string, Runner>([[remoteCode, workers.runner]]);
   const pool = createProcessPool(setting);
   const servers = createMcpServers(setting);
   const quarantine = createQuarantine();
@@ -51,6 +54,7 @@ export function createHost(options: HostOptions): Host & McpHost {
 
   async function close(): Promise<void> {
     await Promise.all([pool, servers, ...local.values()].map((runner) => runner.close()));
+    workers.close();
     await setting.groups.close();
   }
 
@@ -74,6 +78,8 @@ export function createHost(options: HostOptions): Host & McpHost {
     consult: (question) => consult(question, () => runnerOf(question.code), setting.patience.consult),
     warm: async (code) => (closing || local.has(code) || servers.runner(code) ? undefined : pool.shared(code).spawned),
     serve: servers.serve,
+    workers,
+    drain: workers.drain,
     retire(code) {
       pool.retire(code);
       servers.retire(code);

@@ -34,6 +34,8 @@ export interface Host {
   warm(code: string): Promise<void>;
   /** A newer version is in use: this one's process ends once it has no calls. A pinned function can start it again. */
   retire(code: string): void;
+  /** The engine is stopping: calls that only wait for a worker end as unsent, and workers are given no more. */
+  drain(): void;
   /** Ends every process. Calls that are still executing report nothing more. */
   close(): Promise<void>;
 }

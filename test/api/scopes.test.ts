@@ -14,6 +14,7 @@ const services = [
   api.EventService,
   api.InterruptService,
   api.WorkflowService,
+  api.WorkerService,
   api.PluginService,
   api.AdminService,
 ];
@@ -25,7 +26,7 @@ const opens: Record<string, RegExp> = {
     /^(Get(Run|Step|Graph|Workflow|Status)|WaitRun|List(Runs|Steps|Interrupts|Workflow.*|Plugins|Lessons)|ReadValue|StreamEvents|WatchInterrupts|ValidateWorkflow|GET .*)$/,
   "runs:write": /^((Start|Cancel|Pause|Resume|Fork|Signal|Delete)Runs?|ReadValue|ReloadCatalog|GetStatus|POST .*)$/,
   "interrupts:answer": /^((List|Watch|Answer)Interrupts?|ReadValue|GetStatus)$/,
-  "workers:connect": /^GetStatus$/,
+  "workers:connect": /^(TakeCalls|Heartbeat|(Report|Finish)Call|GetStatus)$/,
   "workflows:write": /^((Register|Validate|Delete)Workflow|MutateGraph|GetStatus)$/,
   admin: /./,
 };

@@ -7,6 +7,7 @@ export type Need = readonly Scope[];
 const read: Need = ["runs:read"];
 const write: Need = ["runs:write"];
 const define: Need = ["workflows:write"];
+const work: Need = ["workers:connect"];
 const admin: Need = ["admin"];
 /** Whoever answers an interrupt has to see it first. */
 const review: Need = ["runs:read", "interrupts:answer"];
@@ -45,7 +46,13 @@ export const needs: Readonly<Record<string, Need>> = {
   "WorkflowService/DeleteWorkflow": define,
   "WorkflowService/ListWorkflowVersions": read,
 
+  "WorkerService/TakeCalls": work,
+  "WorkerService/Heartbeat": work,
+  "WorkerService/ReportCall": work,
+  "WorkerService/FinishCall": work,
+
   "PluginService/ListPlugins": read,
+  "PluginService/ForgetTool": admin,
 
   "AdminService/GetStatus": [],
   "AdminService/ReloadCatalog": write,

@@ -27,10 +27,15 @@ function addCatalogCommands(program: Command, { direct, connected }: Actions): v
     .description("list a workflow's versions, newest first")
     .action(connected(async () => (await import("../commands/workflows.ts")).versions));
 
-  family(program, "plugins", "list what the plugins offer")
+  const plugins = family(program, "plugins", "list what the plugins and the remote workers offer");
+  plugins
     .command("list", { isDefault: true })
     .description("list the tools, agents, schedulers and recovery handlers, and what is wrong in plugins/")
     .action(connected(async () => (await import("../commands/plugins.ts")).list));
+  plugins
+    .command("forget <tool>")
+    .description("forget a remote tool whose workers are gone")
+    .action(connected(async () => (await import("../commands/plugins.ts")).forget));
 
   const lessons = family(program, "lessons", "list and forget what failures have taught");
   lessons

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file regraft/v1/plugin.proto.
  */
 export const file_regraft_v1_plugin: GenFile = /*@__PURE__*/
-  fileDesc("ChdyZWdyYWZ0L3YxL3BsdWdpbi5wcm90bxIKcmVncmFmdC52MSJVCgZQbHVnaW4SDAoEbmFtZRgBIAEoCRIMCgRmaWxlGAIgASgJEgwKBGhhc2gYAyABKAkSIQoGb2ZmZXJzGAQgAygLMhEucmVncmFmdC52MS5PZmZlciJvCgVPZmZlchIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkSEwoLZGVzY3JpcHRpb24YAyABKAkSGQoRaW5wdXRfc2NoZW1hX2pzb24YBCABKAkSGgoSb3V0cHV0X3NjaGVtYV9qc29uGAUgASgJIhQKEkxpc3RQbHVnaW5zUmVxdWVzdCJhChNMaXN0UGx1Z2luc1Jlc3BvbnNlEiMKB3BsdWdpbnMYASADKAsyEi5yZWdyYWZ0LnYxLlBsdWdpbhIlCghwcm9ibGVtcxgCIAMoCzITLnJlZ3JhZnQudjEuUHJvYmxlbTJfCg1QbHVnaW5TZXJ2aWNlEk4KC0xpc3RQbHVnaW5zEh4ucmVncmFmdC52MS5MaXN0UGx1Z2luc1JlcXVlc3QaHy5yZWdyYWZ0LnYxLkxpc3RQbHVnaW5zUmVzcG9uc2ViBnByb3RvMw", [file_regraft_v1_common]);
+  fileDesc("ChdyZWdyYWZ0L3YxL3BsdWdpbi5wcm90bxIKcmVncmFmdC52MSJVCgZQbHVnaW4SDAoEbmFtZRgBIAEoCRIMCgRmaWxlGAIgASgJEgwKBGhhc2gYAyABKAkSIQoGb2ZmZXJzGAQgAygLMhEucmVncmFmdC52MS5PZmZlciJ/CgVPZmZlchIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkSEwoLZGVzY3JpcHRpb24YAyABKAkSGQoRaW5wdXRfc2NoZW1hX2pzb24YBCABKAkSGgoSb3V0cHV0X3NjaGVtYV9qc29uGAUgASgJEg4KBnJlbW90ZRgGIAEoCCJoCgZXb3JrZXISDAoEbmFtZRgBIAEoCRINCgV0b2tlbhgCIAEoCRINCgV0b29scxgDIAMoCRIQCghjYXBhY2l0eRgEIAEoDRINCgVjYWxscxgFIAEoDRIRCgljb25uZWN0ZWQYBiABKAgiFAoSTGlzdFBsdWdpbnNSZXF1ZXN0IoYBChNMaXN0UGx1Z2luc1Jlc3BvbnNlEiMKB3BsdWdpbnMYASADKAsyEi5yZWdyYWZ0LnYxLlBsdWdpbhIlCghwcm9ibGVtcxgCIAMoCzITLnJlZ3JhZnQudjEuUHJvYmxlbRIjCgd3b3JrZXJzGAMgAygLMhIucmVncmFmdC52MS5Xb3JrZXIiIQoRRm9yZ2V0VG9vbFJlcXVlc3QSDAoEbmFtZRgBIAEoCSIUChJGb3JnZXRUb29sUmVzcG9uc2UyrAEKDVBsdWdpblNlcnZpY2USTgoLTGlzdFBsdWdpbnMSHi5yZWdyYWZ0LnYxLkxpc3RQbHVnaW5zUmVxdWVzdBofLnJlZ3JhZnQudjEuTGlzdFBsdWdpbnNSZXNwb25zZRJLCgpGb3JnZXRUb29sEh0ucmVncmFmdC52MS5Gb3JnZXRUb29sUmVxdWVzdBoeLnJlZ3JhZnQudjEuRm9yZ2V0VG9vbFJlc3BvbnNlYgZwcm90bzM", [file_regraft_v1_common]);
 
 /**
  * One loaded plugin.
@@ -28,7 +28,7 @@ export type Plugin = Message<"regraft.v1.Plugin"> & {
   name: string;
 
   /**
-   * Its file, relative to the project folder. Empty for a bundled one.
+   * Its file, relative to the project folder. Empty for a bundled one, and for "workers", which has the remote tools.
    *
    * @generated from field: string file = 2;
    */
@@ -96,6 +96,13 @@ export type Offer = Message<"regraft.v1.Offer"> & {
    * @generated from field: string output_schema_json = 5;
    */
   outputSchemaJson: string;
+
+  /**
+   * True for a tool that remote workers serve.
+   *
+   * @generated from field: bool remote = 6;
+   */
+  remote: boolean;
 };
 
 /**
@@ -104,6 +111,62 @@ export type Offer = Message<"regraft.v1.Offer"> & {
  */
 export const OfferSchema: GenMessage<Offer> = /*@__PURE__*/
   messageDesc(file_regraft_v1_plugin, 1);
+
+/**
+ * A remote worker whose lease is running.
+ *
+ * @generated from message regraft.v1.Worker
+ */
+export type Worker = Message<"regraft.v1.Worker"> & {
+  /**
+   * The name that it gave.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The name of its token.
+   *
+   * @generated from field: string token = 2;
+   */
+  token: string;
+
+  /**
+   * The tools that it offers.
+   *
+   * @generated from field: repeated string tools = 3;
+   */
+  tools: string[];
+
+  /**
+   * How many calls it takes at once.
+   *
+   * @generated from field: uint32 capacity = 4;
+   */
+  capacity: number;
+
+  /**
+   * How many it has now.
+   *
+   * @generated from field: uint32 calls = 5;
+   */
+  calls: number;
+
+  /**
+   * False while its stream is closed, so that it is given no calls.
+   *
+   * @generated from field: bool connected = 6;
+   */
+  connected: boolean;
+};
+
+/**
+ * Describes the message regraft.v1.Worker.
+ * Use `create(WorkerSchema)` to create a new message.
+ */
+export const WorkerSchema: GenMessage<Worker> = /*@__PURE__*/
+  messageDesc(file_regraft_v1_plugin, 2);
 
 /**
  * Asks for the list.
@@ -118,7 +181,7 @@ export type ListPluginsRequest = Message<"regraft.v1.ListPluginsRequest"> & {
  * Use `create(ListPluginsRequestSchema)` to create a new message.
  */
 export const ListPluginsRequestSchema: GenMessage<ListPluginsRequest> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_plugin, 2);
+  messageDesc(file_regraft_v1_plugin, 3);
 
 /**
  * The plugins.
@@ -139,6 +202,13 @@ export type ListPluginsResponse = Message<"regraft.v1.ListPluginsResponse"> & {
    * @generated from field: repeated regraft.v1.Problem problems = 2;
    */
   problems: Problem[];
+
+  /**
+   * The remote workers.
+   *
+   * @generated from field: repeated regraft.v1.Worker workers = 3;
+   */
+  workers: Worker[];
 };
 
 /**
@@ -146,7 +216,43 @@ export type ListPluginsResponse = Message<"regraft.v1.ListPluginsResponse"> & {
  * Use `create(ListPluginsResponseSchema)` to create a new message.
  */
 export const ListPluginsResponseSchema: GenMessage<ListPluginsResponse> = /*@__PURE__*/
-  messageDesc(file_regraft_v1_plugin, 3);
+  messageDesc(file_regraft_v1_plugin, 4);
+
+/**
+ * Names a remote tool.
+ *
+ * @generated from message regraft.v1.ForgetToolRequest
+ */
+export type ForgetToolRequest = Message<"regraft.v1.ForgetToolRequest"> & {
+  /**
+   * The tool's name.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message regraft.v1.ForgetToolRequest.
+ * Use `create(ForgetToolRequestSchema)` to create a new message.
+ */
+export const ForgetToolRequestSchema: GenMessage<ForgetToolRequest> = /*@__PURE__*/
+  messageDesc(file_regraft_v1_plugin, 5);
+
+/**
+ * The tool is unknown, until a worker offers it again.
+ *
+ * @generated from message regraft.v1.ForgetToolResponse
+ */
+export type ForgetToolResponse = Message<"regraft.v1.ForgetToolResponse"> & {
+};
+
+/**
+ * Describes the message regraft.v1.ForgetToolResponse.
+ * Use `create(ForgetToolResponseSchema)` to create a new message.
+ */
+export const ForgetToolResponseSchema: GenMessage<ForgetToolResponse> = /*@__PURE__*/
+  messageDesc(file_regraft_v1_plugin, 6);
 
 /**
  * The plugins that are loaded.
@@ -163,6 +269,16 @@ export const PluginService: GenService<{
     methodKind: "unary";
     input: typeof ListPluginsRequestSchema;
     output: typeof ListPluginsResponseSchema;
+  },
+  /**
+   * Forgets a tool that remote workers have offered. Fails with FAILED_PRECONDITION while one of them is connected.
+   *
+   * @generated from rpc regraft.v1.PluginService.ForgetTool
+   */
+  forgetTool: {
+    methodKind: "unary";
+    input: typeof ForgetToolRequestSchema;
+    output: typeof ForgetToolResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_regraft_v1_plugin, 0);
