@@ -149,7 +149,7 @@ test("after a restart, a worker is told to drop a call whose input has changed, 
   const fleet = await startFleet();
   await fleet.client.admin.setSecret({ name: "KEY", value: "the-old-value" });
   const before = await fleet.connect("w", { capacity: 2 });
-  const [, changed] = [await fleet.start({ input: '{{secret("KEY")}}' }), await before.call()];
+  const [, changed] = [await fleet.start({ input: "{{.secrets.KEY}}" }), await before.call()];
   const [onceRun, ended] = [await fleet.start({ at_most_once: true }), await before.call()];
   await fleet.client.admin.setSecret({ name: "KEY", value: "the-new-value" });
   await fleet.restart();

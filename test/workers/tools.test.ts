@@ -56,7 +56,7 @@ test("logs, usage and failures are kept, with secrets masked", async () => {
   await fleet.client.admin.setSecret({ name: "KEY", value: secret });
   const worker = await fleet.connect("w");
   const runId = await fleet.start({
-    input: '{{secret("KEY")}}',
+    input: "{{.secrets.KEY}}",
     retry_policy: { max_attempts: 2, initial_delay: "0s" },
   });
   const first = await worker.call();
