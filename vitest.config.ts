@@ -6,6 +6,7 @@ const apart = {
   systemd: "test/systemd/*.test.ts",
   metrics: "test/telemetry/promtool.test.ts",
   docs: "test/docs/walk-through.test.ts",
+  polyglot: "test/polyglot/examples.test.ts",
 };
 
 // The daemons that tests start must not send traces to a collector of the person who runs them.

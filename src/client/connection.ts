@@ -38,6 +38,8 @@ const channelOptions: grpc.ChannelOptions = {
   "grpc.use_local_subchannel_pool": 1,
   "grpc.initial_reconnect_backoff_ms": 100,
   "grpc.max_reconnect_backoff_ms": 2000,
+  // A worker takes whole inputs, whose size the daemon limits.
+  "grpc.max_receive_message_length": -1,
   "grpc.keepalive_time_ms": 300_000,
 };
 

@@ -13,6 +13,7 @@ import { GraphService } from "../gen/regraft/v1/graph_pb.ts";
 import { InterruptService } from "../gen/regraft/v1/interrupt_pb.ts";
 import { PluginService } from "../gen/regraft/v1/plugin_pb.ts";
 import { RunService } from "../gen/regraft/v1/run_pb.ts";
+import { WorkerService } from "../gen/regraft/v1/worker_pb.ts";
 import { WorkflowService } from "../gen/regraft/v1/workflow_pb.ts";
 import { fromText, type Json } from "../model/json.ts";
 import { type CallOptions, type ClientOptions, type Connection, createConnection } from "./connection.ts";
@@ -25,11 +26,13 @@ export * from "../gen/regraft/v1/graph_pb.ts";
 export * from "../gen/regraft/v1/interrupt_pb.ts";
 export * from "../gen/regraft/v1/plugin_pb.ts";
 export * from "../gen/regraft/v1/run_pb.ts";
+export * from "../gen/regraft/v1/worker_pb.ts";
 export * from "../gen/regraft/v1/workflow_pb.ts";
 export type { Status } from "../model/errors.ts";
 export type { Json } from "../model/json.ts";
 export { ClientError } from "./client-error.ts";
 export type { CallOptions, ClientOptions } from "./connection.ts";
+export { type ServedTool, serveTools, type WorkerContext, type WorkerOptions } from "./worker.ts";
 export { fromValue };
 
 /** Sends what `JSON.stringify` would, so a date is its text and an undefined property is left out. */
@@ -51,6 +54,7 @@ export interface Client {
   readonly events: ServiceClient<typeof EventService>;
   readonly interrupts: ServiceClient<typeof InterruptService>;
   readonly workflows: ServiceClient<typeof WorkflowService>;
+  readonly workers: ServiceClient<typeof WorkerService>;
   readonly plugins: ServiceClient<typeof PluginService>;
   readonly admin: ServiceClient<typeof AdminService>;
   /** The value behind a reference. */
@@ -90,6 +94,7 @@ export function createClient(options: ClientOptions): Client {
     events: bind(EventService, connection),
     interrupts: bind(InterruptService, connection),
     workflows: bind(WorkflowService, connection),
+    workers: bind(WorkerService, connection),
     plugins: bind(PluginService, connection),
     admin: bind(AdminService, connection),
     readValue,
