@@ -1,3 +1,8 @@
 module example.com/tour
 
 go 1.19
+
+require (
+	google.golang.org/grpc v1.64.1
+	google.golang.org/protobuf v1.34.2
+)
