@@ -5,12 +5,15 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Call, FinishCallRequestSchema, ReportCallRequestSchema } from "../gen/regraft/v1/worker_pb.ts";
 import { messageOf } from "../model/errors.ts";
 import { isObject, type Json, type JsonObject } from "../model/json.ts";
+import type { TraceContext } from "../model/trace-context.ts";
 import { ClientError } from "./client-error.ts";
 import type { Client } from "./index.ts";
 
 /** What one call is given. Reports are sent in order, and before the result. */
 export interface WorkerContext extends Pick<Call, "runId" | "stepId" | "attempt" | "idempotencyKey" | "lessons"> {
   readonly config: JsonObject;
+  /** The W3C headers to send to a service that it calls. Absent when the run is in no trace. */
+  readonly trace: TraceContext | undefined;
   /** Aborts on a timeout or a cancellation, and when the call has gone to another worker. */
   readonly signal: AbortSignal;
   readonly log: (message: string, level?: "debug" | "info" | "warn" | "error") => void;
@@ -87,7 +90,7 @@ export async function serveTools({ workers }: Client, options: WorkerOptions): P
   }
 
   async function perform(call: Call, aborted: AbortSignal): Promise<void> {
-    const { id: callId, runId, stepId, attempt, idempotencyKey, lessons } = call;
+    const { id: callId, runId, stepId, attempt, idempotencyKey, lessons, traceparent, tracestate } = call;
     let reports = Promise.resolve();
     const report = (news: Report): void => {
       reports = reports.then(() => persist(() => workers.reportCall({ ...news, worker, callId }))).catch(() => {});
@@ -99,6 +102,7 @@ export async function serveTools({ workers }: Client, options: WorkerOptions): P
       idempotencyKey,
       lessons,
       config: JSON.parse(call.configJson),
+      trace: traceparent ? { traceparent, tracestate } : undefined,
       signal: aborted,
       log: (log, level = "info") => report({ log, level }),
       progress: (progress, data) => report({ progress, progressJson: textOf(data) }),

@@ -1,5 +1,6 @@
 import type { Lesson } from "./calls.ts";
 import type { Json } from "./json.ts";
+import type { TraceContext } from "./trace-context.ts";
 
 /** A tool that remote workers serve. */
 export interface RemoteTool {
@@ -33,7 +34,7 @@ export interface WorkerView extends WorkerTerms {
 }
 
 /** One attempt, as a worker is told of it. */
-export interface RemoteCall {
+export interface RemoteCall extends Partial<TraceContext> {
   readonly tool: string;
   readonly inputJson: string;
   readonly configJson: string;

@@ -40,7 +40,7 @@ export function createRemoteTools(setting: RunnerSetting, submit: (job: Job) => 
   async function run(tool: string, input: Json, ctx: ToolContext): Promise<Json> {
     const { idempotencyKey, runId, stepId, attempt } = ctx;
     const texts = { inputJson: JSON.stringify(input), configJson: JSON.stringify(ctx.config) };
-    const call = { tool, idempotencyKey, runId, stepId, attempt, lessons: [...ctx.lessons], ...texts };
+    const call = { tool, idempotencyKey, runId, stepId, attempt, lessons: [...ctx.lessons], ...texts, ...ctx.trace };
     const ending = await new Promise<Ending>((resolve) => {
       const turn = new Promise<void>((taken) => {
         const end = (how: Ending): void => {
