@@ -10,7 +10,7 @@ import { checkpoint } from "./mutation.ts";
 import { moveUp } from "./permits.ts";
 import { admit } from "./readiness.ts";
 import { askHandler } from "./recovery.ts";
-import { offerFor } from "./requirements.ts";
+import { isAvailable, offerFor } from "./requirements.ts";
 import { takeNext } from "./scheduling.ts";
 import type { Node } from "./state/node.ts";
 import { isHeld, type Run } from "./state/run.ts";
@@ -85,7 +85,7 @@ function lookAtWait(turn: Turn, node: Node): void {
   const reason = node.wait?.reason;
   if (reason === "signal") takeSignal(turn, node);
   else if (reason === "recovery") askHandler(turn, node);
-  else if (reason === "plugin" && offerFor(turn.around, node.step.target)) wake(turn, node);
+  else if (reason === "plugin" && isAvailable(turn.around, node.step.target)) wake(turn, node);
 }
 
 function begin(turn: Turn, node: Node): void {

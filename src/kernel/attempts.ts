@@ -11,7 +11,7 @@ import { hasWorktree } from "./isolation.ts";
 import { lessonsFor } from "./lessons.ts";
 import { holdsPermit, limitOwnerOf } from "./permits.ts";
 import type { Dispatch, DispatchId } from "./protocol.ts";
-import { needsOffer, offerFor } from "./requirements.ts";
+import { isAvailable, needsOffer, offerFor } from "./requirements.ts";
 import { completeWork } from "./results.ts";
 import { callInputOf, type Node } from "./state/node.ts";
 import type { Run } from "./state/run.ts";
@@ -30,7 +30,7 @@ const crashesBeforeIsolation = 2;
  */
 export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boolean {
   const { target, startTimeout, limit } = node.step;
-  if (!offer && needsOffer(target) && !node.pin?.code) {
+  if ((!offer || offer.away) && needsOffer(target) && !node.pin?.code) {
     wait(turn, node, "plugin", { name: target.name, until: startTimeout === Infinity ? 0 : turn.at + startTimeout });
     return false;
   }
@@ -45,7 +45,7 @@ export function isCleared(turn: Turn, node: Node, offer: Offer | undefined): boo
 export function onStartTimeout(turn: Turn, node: Node): void {
   const { target, startTimeout } = node.step;
   // A paused run does not notice that the plugin is back.
-  if (offerFor(turn.around, target)) return wake(turn, node);
+  if (isAvailable(turn.around, target)) return wake(turn, node);
   const message = `"${target.name}" was not available within ${formatDuration(startTimeout)} (start_timeout); see "regraft plugins"`;
   failAttempt(turn, node, { code: "start_timeout", message, permanent: true });
 }
@@ -146,6 +146,7 @@ export function onEnded(turn: Turn, node: Node, outcome: Outcome): void {
     case "diverged":
       return onDiverged(turn, node, outcome.message);
     case "lost":
+      if (outcome.unsent) return emit(turn, node, { case: "stepLost", value: { message: outcome.message } });
       // A function that is only waiting loses nothing with its process.
       return node.wait ? undefined : onLost(turn, node, outcome.crashed, outcome.message);
   }

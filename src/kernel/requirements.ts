@@ -15,6 +15,11 @@ export function offerFor(around: Surroundings, { kind, name }: Target): Offer | 
   return kind === "any" ? (around.offer("tool", name) ?? around.offer("agent", name)) : undefined;
 }
 
+export function isAvailable(around: Surroundings, target: Target): boolean {
+  const offer = offerFor(around, target);
+  return offer !== undefined && !offer.away;
+}
+
 function unknownOffer(around: Surroundings, user: string, kind: OfferKind | "any", name: string): RegraftError {
   const offers = around.offers();
   const other = offers.find((offer) => offer.name === name);
