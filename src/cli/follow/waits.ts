@@ -39,7 +39,7 @@ async function stalledHints(session: Session, run: Run): Promise<string[]> {
     const name = oneLine(names.get(path) || target);
     return waitReason === WaitReason.SIGNAL
       ? `${path} waits for the signal "${name}"\n  ${session.suggest("runs", "signal", run.id, name)}`
-      : `${path} waits for "${name}", which no plugin offers now\n  mend or restore its plugin: ${session.suggest("plugins")}`;
+      : `${path} waits for "${name}", which no plugin or worker offers now\n  mend its plugin, or start its worker: ${session.suggest("plugins")}`;
   });
 }
 
