@@ -105,3 +105,12 @@ test("the command lists remote tools and their workers, and forgets a tool for g
   await fleet.restart();
   expect(await refusalOf(fleet.start())).toMatchObject({ code: "unknown_tool" });
 });
+
+test("a call is in the trace of whoever started its run", async () => {
+  const fleet = await startFleet({ "workflows/one.json": { steps: [{ id: "a", tool: "work" }] } });
+  const worker = await fleet.connect("w");
+  const trace = "ab".repeat(16);
+  const headers = { traceparent: `00-${trace}-${"cd".repeat(8)}-01`, tracestate: "ours=1" };
+  await fleet.served.request("/regraft.v1.RunService/StartRun", { body: '{"workflow":"one"}', headers });
+  expect(await worker.call()).toMatchObject({ traceparent: expect.stringContaining(trace), tracestate: "ours=1" });
+});
