@@ -99,8 +99,15 @@ test("restore refuses a running daemon and a bad file, and what it replaces can 
     Buffer.from(good).fill("x", good.indexOf("first-input"), good.indexOf("first-input") + 1),
   );
   project.write("cut.db", pages.subarray(0, -4096));
+  project.write("short.db", pages.subarray(0, -512));
   project.write("empty.db", "");
-  const causes = { newer: "schema version 99", flipped: "changed since", cut: "damaged", empty: "is empty" };
+  const causes = {
+    newer: "schema version 99",
+    flipped: "changed since",
+    cut: "damaged",
+    short: "cut short",
+    empty: "is empty",
+  };
   for (const [name, cause] of Object.entries(causes))
     expect(await project.cli(["restore", `${name}.db`])).toMatchObject({
       code: 1,

@@ -6,6 +6,7 @@ import { messageOf } from "../../model/errors.ts";
 import { dataFolder } from "../../store/data-folder.ts";
 import { exit, ExitError, usageError } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
+import { isUnavailable } from "../link.ts";
 import { withSession } from "../session.ts";
 
 const isFolder = (file: string): boolean => fs.statSync(file, { throwIfNoEntry: false })?.isDirectory() ?? false;
@@ -29,8 +30,15 @@ function checkFree(file: string, force: boolean): void {
   if (found && !force) throw new ExitError(exit.failed, `${file} exists; give another name, or --force to replace it`);
 }
 
-async function* chunksOf(client: Client): AsyncIterable<Uint8Array> {
-  for await (const { chunk } of client.admin.backup({})) yield chunk;
+async function download(client: Client, file: string): Promise<void> {
+  async function* chunks(): AsyncIterable<Uint8Array> {
+    for await (const { chunk } of client.admin.backup({})) yield chunk;
+  }
+  try {
+    await pipeline(chunks(), fs.createWriteStream(file, { flags: "wx", mode: 0o600, flush: true }));
+  } catch (error) {
+    throw isUnavailable(error) ? new ExitError(exit.failed, `no backup was written: ${error.message}`) : error;
+  }
 }
 
 export async function backup(invocation: Invocation, given: string, { force = false }): Promise<void> {
@@ -41,14 +49,8 @@ export async function backup(invocation: Invocation, given: string, { force = fa
   const file = targetOf(given, invocation);
   checkFree(file, force);
   const draft = `${file}.${process.pid}.partial`;
-  const discard = (): void => fs.rmSync(draft, { force: true });
   try {
-    await withSession(invocation, (session) =>
-      session.call((client) => {
-        discard();
-        return pipeline(chunksOf(client), fs.createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true }));
-      }),
-    );
+    await withSession(invocation, (session) => session.callOnce((client) => download(client, draft)));
     checkFree(file, force);
     fs.renameSync(draft, file);
     const folder = await fs.promises.open(path.dirname(file));
@@ -57,7 +59,7 @@ export async function backup(invocation: Invocation, given: string, { force = fa
     if (!(error instanceof Error && "syscall" in error)) throw error;
     throw new ExitError(exit.failed, `cannot write ${file}: ${messageOf(error)}`);
   } finally {
-    discard();
+    fs.rmSync(draft, { force: true });
   }
   const bytes = fs.statSync(file).size;
   if (json) return io.print(JSON.stringify({ file, bytes }));

@@ -7,8 +7,8 @@ import fs from "node:fs";
  */
 const mark = "regraft-backup sha256 ";
 const sealBytes = mark.length + 64;
-/** SQLite's smallest page. Every page size is a multiple of it. */
-const block = 512;
+/** SQLite's default, which a store keeps. */
+const pageBytes = 4096;
 
 export async function* sealed(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   const hash = createHash("sha256");
@@ -22,7 +22,7 @@ export async function* sealed(chunks: AsyncIterable<Uint8Array>): AsyncGenerator
 /** False for a file that was changed or cut after it was sealed. A plain database of whole pages has no seal to break. */
 export async function isIntact(file: string): Promise<boolean> {
   const { size } = await fs.promises.stat(file);
-  if (size % block === 0) return true;
+  if (size % pageBytes === 0) return true;
   const start = size - sealBytes;
   if (start <= 0) return false;
   const hash = createHash("sha256");
