@@ -8,7 +8,6 @@ import { dataFolder } from "../store/data-folder.ts";
 import { formatAddress } from "./address.ts";
 import type { Config } from "./config.ts";
 import { checkExposure } from "./exposure.ts";
-import { restrainHeap } from "./heap.ts";
 import { listenOnPort } from "./listeners.ts";
 import { openProject } from "./project.ts";
 import { openTelemetry } from "./telemetry/index.ts";
@@ -51,7 +50,6 @@ async function explainLock(error: unknown, dir: string): Promise<never> {
 
 /** Nothing left unfinished is taken up until every address is bound, so a start that fails has run no step. */
 export async function startDaemon(config: Config, logger: Logger, clock?: Clock): Promise<Daemon> {
-  restrainHeap();
   for (const risk of checkExposure(config)) logger.warn({}, risk);
   const tls = certificateOf(config, logger);
   let { stopGrace } = config;

@@ -5,6 +5,7 @@ import { installedVersion } from "../model/installation.ts";
 import { type Flags, loadConfig, stopMargin } from "./config.ts";
 import { type Daemon, startDaemon } from "./daemon.ts";
 import { watchData } from "./data-watch.ts";
+import { restrainHeap } from "./heap.ts";
 import { createLogger } from "./log.ts";
 import { keysNeedingRestart } from "./reload.ts";
 import { connectSupervisor } from "./systemd.ts";
@@ -67,6 +68,7 @@ export async function serve(flags: Flags): Promise<void> {
   let reloads = new Promise<Daemon>((resolve) => (allowReloads = resolve));
   const onHangUp = (): void => void (reloads = reloads.then(reload));
 
+  const releaseHeap = restrainHeap();
   process.on("SIGTERM", onStop).on("SIGINT", onStop).on("SIGHUP", onHangUp);
   try {
     const daemon = await startDaemon(config, logger);
@@ -85,6 +87,7 @@ export async function serve(flags: Flags): Promise<void> {
     await daemon.stop();
     logger.info({}, "stopped");
   } finally {
+    releaseHeap();
     await supervisor.close();
     process.off("SIGTERM", onStop).off("SIGINT", onStop).off("SIGHUP", onHangUp);
   }
