@@ -66,6 +66,19 @@ test("a backup taken under load restores to a daemon that finishes every run in 
   }
 });
 
+test("a token that was revoked since the backup stays revoked, and a newer one stays", async () => {
+  const project = createProject(files);
+  await project.json("tokens", "create", "leaked", "--scope", "admin");
+  const { file } = await project.json("backup", ".");
+  await project.json("tokens", "revoke", "leaked");
+  await project.json("tokens", "create", "newer", "--scope", "runs:read");
+  expect((await project.json("restore", file)).tokens).toEqual(["newer"]);
+  expect((await project.json("tokens", "list")).tokens.map(({ name }) => name)).toEqual(["newer"]);
+
+  fs.writeFileSync(path.join(project.dir, ".regraft/regraft.db"), "damaged".repeat(1000));
+  expect((await project.json("restore", file)).tokens).toEqual(["leaked"]);
+});
+
 test("backup replaces nothing unasked, and makes no store of its own", async () => {
   const project = createProject({ ...files, "old.db": "mine" });
   const refusal = async (...args) => (await project.cli(["backup", ...args])).stderr;
