@@ -42,3 +42,9 @@ await emit(filesIn("plugins").filter(isBundledPlugin).filter(wanted), {
   external: ["regraft"],
   tsconfigRaw: {},
 });
+
+// The daemon loads all that is there, so what an earlier checkout built must go.
+const built = filters.length === 0 ? fs.readdirSync("dist/plugins") : [];
+for (const name of built.filter((each) => each.endsWith(".js"))) {
+  if (!fs.existsSync(`plugins/_bundled/${path.basename(name, ".js")}.ts`)) fs.rmSync(`dist/plugins/${name}`);
+}
