@@ -28,6 +28,7 @@ export async function world(workflows, deeds = {}) {
   const gone = () => new RegraftError("unavailable", "the disk is full");
   const used: Record<string, number> = {};
   let pending = 0;
+  let answered = 0;
 
   const faulty = {
     ...disk,
@@ -47,7 +48,10 @@ export async function world(workflows, deeds = {}) {
     (...args) => {
       used[name] = (used[name] ?? 0) + 1;
       pending++;
-      return call(...args).finally(() => pending--);
+      return call(...args).finally(() => {
+        pending--;
+        answered++;
+      });
     },
   ]);
 
@@ -106,8 +110,10 @@ export async function world(workflows, deeds = {}) {
     /** Resolves once the engine has done all that it can without time passing. */
     async settle() {
       for (let quiet = 0; quiet < 8;) {
+        // The store can be asked, and answer, between two looks.
+        const before = answered;
         await new Promise(setImmediate);
-        quiet = pending > 0 ? 0 : quiet + 1;
+        quiet = pending > 0 || answered > before ? 0 : quiet + 1;
       }
     },
     /** Moves the clock, a number of times, and lets the engine act on each. */
