@@ -22,7 +22,8 @@ import { type NameKind, unknownNames, unknownTools } from "./unknown-names.ts";
 
 /** What to check. Paths are relative to the root, or absolute. */
 export type Subject =
-  | { readonly project: string }
+  /** `remoteTools` are those that its daemon knows, since no file names them. */
+  | { readonly project: string; readonly remoteTools?: readonly string[] | undefined }
   /** Holds plugins if it is called `plugins`, and otherwise workflows. */
   | { readonly folder: string }
   | { readonly file: string; readonly text: string };
@@ -130,7 +131,8 @@ export async function checkFiles(subjects: readonly Subject[], options: LoaderOp
     ...readings.flatMap(({ content }) => content ?? []),
     ...bundled.flatMap(({ manifest }) => (manifest.kind === "plugin" ? manifest : [])),
   ];
-  const namesOf = (kind: NameKind): string[] => namesIn(contents, kind);
+  const remoteTools = subjects.flatMap((subject) => ("project" in subject && subject.remoteTools) || []);
+  const namesOf = (kind: NameKind): string[] => [...namesIn(contents, kind), ...(kind === "tool" ? remoteTools : [])];
   const holders = new Map<string, string>();
   return readings.map(({ file, text, content, profile, inProject, problems }) => {
     const clashes = (content ? [mainClaim(content), ...offerClaims(content)] : []).flatMap((claim) => {
