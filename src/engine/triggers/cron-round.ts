@@ -68,7 +68,7 @@ export async function cronRound(parts: TriggerParts, { id, workflow, since, upSi
       return firing && isWanted(firing) ? await fire(engine, firing) : undefined;
     } catch (error) {
       if (!(error instanceof RegraftError) || hasCode(error, "unavailable")) throw error;
-      await reportSkip(parts, id, { cron, reason: "refused", first: at, last: at, cause: error.message });
+      await reportSkip(parts, id, { cron, reason: "refused", first: at, last: at, cause: error });
       return undefined;
     }
   }

@@ -5,6 +5,7 @@ import { messageOf } from "../../model/errors.ts";
 import type { FailureNotice } from "../../model/trigger.ts";
 import { feedReader } from "../event-readers.ts";
 import { hasCode } from "../refusals.ts";
+import { failureOf, isFailure } from "./failure.ts";
 import { starter } from "./fire.ts";
 import type { TriggerParts } from "./parts.ts";
 import { createRounds } from "./rounds.ts";
@@ -41,35 +42,28 @@ export async function followFailures(
     savedAt = clock.now();
   }
 
-  async function notify({ runId, seq, time, payload }: Event): Promise<void> {
-    const run = await store.run(runId);
-    if (payload.case !== "workflowFailed" || !run || run.startedBy === notifier.name) return;
-    const { code = "", message = "", stepId = "" } = payload.value.error ?? {};
-    const gist = message.length > longestMessage ? `${message.slice(0, longestMessage)}…` : message;
-    const input = {
-      run_id: runId,
-      workflow: run.workflow,
-      error: { code, message: gist, step: stepId },
-      labels: run.labels,
-      started_by: run.startedBy,
-      failed_at: time ? timestampDate(time).toISOString() : null,
-    };
+  async function notify(event: Event): Promise<void> {
+    const failure = await failureOf(store, event);
+    if (!failure || failure.started_by === notifier.name) return;
+    const { key, error, ...about } = failure;
+    const message =
+      error.message.length > longestMessage ? `${error.message.slice(0, longestMessage)}…` : error.message;
+    const failedAt = event.time ? timestampDate(event.time).toISOString() : null;
+    const input = { ...about, error: { ...error, message }, failed_at: failedAt };
     try {
-      await engine.start(
-        { workflow, input, trigger: { type: "failure" }, idempotencyKey: `${runId}/${seq}` },
-        notifier,
-      );
-    } catch (error) {
+      await engine.start({ workflow, input, trigger: { type: "failure" }, idempotencyKey: key }, notifier);
+    } catch (refusal) {
       // Any other refusal is not about this failure, so the notices wait until it is mended.
-      if (!hasCode(error, "invalid_input") && !hasCode(error, "expression_failed")) throw error;
-      logger.error({ run: runId }, `on_run_failure cannot start for this run: ${messageOf(error)}`);
+      if (!hasCode(refusal, "invalid_input") && !hasCode(refusal, "expression_failed")) throw refusal;
+      const fields = { run: about.run_id, workflow: about.workflow };
+      logger.error(fields, `on_run_failure cannot start for this failure: ${messageOf(refusal)}`);
     }
   }
 
   async function round(): Promise<number> {
     const reader = await feedReader(store, { cursor });
     for (let page = await reader.next(); page && !stopped; page = await reader.next()) {
-      const failures = page.filter(({ event }) => event.payload.case === "workflowFailed");
+      const failures = page.filter(({ event }) => isFailure(event));
       await Promise.all(failures.map(({ event }) => notify(event)));
       cursor = reader.cursor();
       if (failures.length > 0 || clock.now() - savedAt >= savePeriod) await save();

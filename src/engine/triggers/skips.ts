@@ -15,9 +15,10 @@ const explanations: Readonly<Record<Skip["reason"], string>> = {
 /** Tells the log and the stream over all runs. */
 export function reportSkip({ engine, logger }: TriggerParts, workflow: string, skip: Skip): Promise<void> {
   const { cron, reason, first, last, cause } = skip;
-  const message = `${explanations[reason]}${cause ? `: ${cause}` : ""}`;
+  const message = `${explanations[reason]}${cause ? `: ${cause.message}` : ""}`;
   const times = { first: new Date(first).toISOString(), last: new Date(last).toISOString() };
   logger.warn({ workflow, cron, reason, ...times }, `a firing was skipped, since ${message}`);
-  const value = { workflow, cron, reason, message, first: timestampFromMs(first), last: timestampFromMs(last) };
+  const span = { first: timestampFromMs(first), last: timestampFromMs(last) };
+  const value = { workflow, cron, reason, message, code: cause?.code, ...span };
   return engine.announce(create(EventSchema, { payload: { case: "triggerSkipped", value } }));
 }

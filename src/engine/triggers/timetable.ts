@@ -22,7 +22,7 @@ export interface Skip {
   readonly reason: "missed" | "overlap" | "queue_full" | "removed" | "refused";
   readonly first: number;
   readonly last: number;
-  readonly cause?: string;
+  readonly cause?: { readonly code: string; readonly message: string };
 }
 
 /** How many firings of one trigger can wait. */

@@ -47,6 +47,32 @@ test("a stop before or after the notice is on disk neither loses nor doubles it"
   expect([w.failures, w.notices().length]).toEqual([2, 3]);
 });
 
+test("a cron firing that is refused gives one notice, and one that is only skipped gives none", async () => {
+  const hourly = { triggers: [{ cron: "0 * * * *" }] };
+  const w = await failing("alert", [
+    { id: "alert", steps: [work("told")] },
+    { id: "nightly", ...hourly, steps: [{ id: "a", tool: "gone" }] },
+    { id: "slow", ...hourly, steps: [work("a", { timeout: "none" }, { hold: true })] },
+  ]);
+  await w.notify();
+  for (let hour = 0; hour < 2; hour++) {
+    await w.pass(3_600_000);
+    await w.pass(1000);
+  }
+  await w.restart();
+  await w.notify();
+  await w.pass(1000, 2);
+  expect(w.notices()).toEqual(["told", "told"]);
+  const [notice] = await w.engine.list({ workflow: "alert", limit: 5 });
+  const [{ event }] = await w.history({ runId: notice.id });
+  expect(JSON.parse(event.payload.value.input.json)).toMatchObject({
+    run_id: "",
+    workflow: "nightly",
+    started_by: "trigger:cron",
+    error: { code: "unknown_tool", message: expect.stringContaining('"gone"') },
+  });
+});
+
 test("a notice that fails gives no notice", async () => {
   const w = await failing("alert", [{ id: "alert", steps: [work("broken")] }]);
   await w.notify();
