@@ -16,11 +16,18 @@ export interface Arrival extends Omit<WorkerTerms, "tools"> {
   readonly tools: readonly RemoteTool[];
   /** The calls that it still has. */
   readonly callIds: readonly string[];
+  /** Those of its token. */
+  readonly groups: readonly string[];
+}
+
+interface KnownTool extends RemoteTool {
+  /** The name and the groups of the token that first offered it. Whoever serves a tool reads its inputs. */
+  readonly holders: readonly string[];
 }
 
 /** Remote workers, and the tools that they have offered. */
 export interface WorkerDesk extends WorkerCalls {
-  /** Stores the worker's tools, and then streams its messages. Throws `invalid_plugin` or `duplicate_id`. */
+  /** Stores the worker's tools, and then streams its messages. Throws `invalid_plugin`, `duplicate_id` or `forbidden`. */
   join(arrival: Arrival, signal: AbortSignal): Promise<AsyncIterable<WorkerMessage> | []>;
   /** Throws `unknown_tool`, or `wrong_state` while a worker offers it. */
   forget(tool: string): Promise<void>;
@@ -46,12 +53,12 @@ interface Options {
 /** A tool stays known until it is forgotten, and a worker until it has left. A plugin's names always come first. */
 export async function openRemoteTools(options: Options): Promise<RemoteCatalog> {
   const { store, workers, logger, view, exclusively, announce } = options;
-  const toolRecords = createRecords<RemoteTool>(store, "remote-tool");
+  const toolRecords = createRecords<KnownTool>(store, "remote-tool");
   const workerRecords = createRecords<WorkerTerms>(store, "worker");
   const [stored, last] = await Promise.all([toolRecords.all(), workerRecords.all()]);
-  const known = new Map<string, RemoteTool>();
+  const known = new Map<string, KnownTool>();
 
-  function admit(tools: readonly RemoteTool[]): void {
+  function admit(tools: readonly KnownTool[]): void {
     workers.admit(tools);
     for (const tool of tools) known.set(tool.name, tool);
   }
@@ -69,6 +76,15 @@ export async function openRemoteTools(options: Options): Promise<RemoteCatalog> 
     if (!holder) return;
     const owner = holder.file || `the plugin "${holder.name}"`;
     throw new RegraftError("duplicate_id", `the name "${name}" belongs to ${owner}; give the worker's tool another`);
+  }
+
+  function hold(tool: RemoteTool, applicants: readonly string[]): KnownTool {
+    const holders = known.get(tool.name)?.holders ?? applicants;
+    if (holders.some((holder) => applicants.includes(holder))) return { ...tool, holders };
+    const [token, ...groups] = holders;
+    const owner = `the token "${token}"${groups.length > 0 ? ` and its groups (${groups.join(", ")})` : ""}`;
+    const fix = `to hand it over, stop its workers and run \`regraft plugins forget ${tool.name}\``;
+    throw new RegraftError("forbidden", `the tool "${tool.name}" belongs to ${owner}; ${fix}`);
   }
 
   function offer(name: string): Offer | undefined {
@@ -100,12 +116,14 @@ export async function openRemoteTools(options: Options): Promise<RemoteCatalog> 
   const changed = (type: CatalogChange["type"], name: string): void =>
     announce({ type, kind: "plugin", name, file: "", hash: type === "loaded" ? remoteCode : "", problems: [] });
 
-  async function join({ tools, callIds, ...rest }: Arrival, signal: AbortSignal): ReturnType<WorkerDesk["join"]> {
+  async function join(arrival: Arrival, signal: AbortSignal): ReturnType<WorkerDesk["join"]> {
+    const { tools, callIds, groups, ...rest } = arrival;
     const terms = { ...rest, tools: tools.map(({ name }) => name) };
     workers.check(tools);
     tools.forEach(refuseTaken);
-    await Promise.all(tools.map((tool) => toolRecords.update(tool.name, () => tool)));
-    admit(tools);
+    const held = tools.map((tool) => hold(tool, [terms.token, ...groups]));
+    await Promise.all(held.map((tool) => toolRecords.update(tool.name, () => tool)));
+    admit(held);
     await workerRecords.update(workerKey(terms), () => terms);
     try {
       return signal.aborted ? [] : workers.connect(terms, callIds, signal);

@@ -59,7 +59,7 @@ export class Driver {
     const { store, watchers, observers } = parts;
     const report = this.report.bind(this);
     this.#parts = parts;
-    this.#performer = createPerformer({ ...parts, report });
+    this.#performer = createPerformer({ ...parts, report, durable: (resident) => this.durable(resident) });
     this.#repair = createRepair({
       ...parts,
       performer: this.#performer,

@@ -23,6 +23,7 @@ interface Dependencies {
   readonly subscribers: Subscribers;
   readonly observers: readonly Observer[];
   report(resident: Resident, command: Command, reports?: readonly Report[]): void;
+  durable(resident: Resident): Promise<void>;
 }
 
 interface Reserving extends Waiter<Usage> {
@@ -30,7 +31,13 @@ interface Reserving extends Waiter<Usage> {
   readonly request: Report;
 }
 
-export function createPerformer({ host, lessons, subscribers, observers, report }: Dependencies): Performer {
+/** Whether the run is waiting for what comes of that dispatch. */
+export function awaits({ run }: Resident, node: number, dispatch: number): boolean {
+  const current = run.nodes[node - 1];
+  return current?.dispatch === dispatch && run.dispatched.has(current);
+}
+
+export function createPerformer({ host, lessons, subscribers, observers, report, durable }: Dependencies): Performer {
   const reservations = new Map<number, Reserving>();
   let tickets = 0;
 
@@ -45,11 +52,19 @@ export function createPerformer({ host, lessons, subscribers, observers, report 
   function listenerFor(resident: Resident, { node, dispatch, stepId, history }: Dispatch): CallListener {
     // What a durable function reports, its replay reports again.
     const tell = (what: Report): void => report(resident, what, history ? undefined : [what]);
+    let taken = false;
     return {
       ended(outcome) {
+        taken = awaits(resident, node, dispatch);
         if (resident.attempts.get(node)?.dispatch === dispatch) resident.attempts.delete(node);
         if (reservations.size > 0) dropReservations(resident, node, "the call has ended");
         tell({ type: "ended", node, dispatch, outcome });
+      },
+      async stored() {
+        if (!resident.present || resident.setback)
+          throw new RegraftError("unavailable", `run ${resident.id} cannot be written now; try again shortly`);
+        await durable(resident);
+        return taken;
       },
       log: (level, message) => tell({ type: "logged", node, dispatch, level, message }),
       progress: (message, data) => subscribers.progress(resident.id, { node, stepId, message, data }),

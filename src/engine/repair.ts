@@ -5,7 +5,7 @@ import type { Logger } from "../model/logger.ts";
 import type { Store } from "../store/store.ts";
 import { permitsOf } from "./changes.ts";
 import type { Definitions } from "./definitions.ts";
-import type { Performer } from "./effects.ts";
+import { awaits, type Performer } from "./effects.ts";
 import { claimRun, ownEventCount } from "./journal.ts";
 import type { Limiter } from "./limiter.ts";
 import { hasCode } from "./refusals.ts";
@@ -68,8 +68,7 @@ export function createRepair(dependencies: Dependencies): Repair {
       return report(resident, { type: "halt", message: bugs.at(-1) ?? "" });
     }
     for (const [node, { dispatch }] of attempts) {
-      const current = run.nodes[node - 1];
-      if (current?.dispatch !== dispatch || !run.dispatched.has(current))
+      if (!awaits(resident, node, dispatch))
         performer.perform(resident, { type: "abort", node, reason: "it was superseded" });
     }
     const alive = [...attempts].map(([node, { dispatch }]) => ({ node, dispatch }));

@@ -89,6 +89,8 @@ export interface CallRequest {
 export interface CallListener {
   /** The last thing that a call reports. */
   ended(outcome: Outcome): void;
+  /** Right after `ended`: whether the run took that outcome, once it is on disk. Rejects if it cannot be stored now. */
+  stored(): Promise<boolean>;
   log(level: string, message: string): void;
   progress(message: string, data: Json): void;
   /** The call waits its turn for `what` or, without that, no longer does. */

@@ -50,8 +50,8 @@ export async function startFleet(files: Record<string, string | object> = {}) {
       served = await serveProject(project, clock);
     },
     connect: (worker: string, terms?: Omit<Terms, "$typeName">) => connect(served.client, worker, terms),
-    async dial(name: string) {
-      return served.dial((await served.client.admin.createToken({ name, scopes: ["workers:connect"] })).token);
+    async dial(name: string, ...groups: string[]) {
+      return served.dial((await served.client.admin.createToken({ name, groups, scopes: ["workers:connect"] })).token);
     },
     /** Starts a run of one step of the tool `work`. */
     async start(step: object = {}, input: any = "in") {

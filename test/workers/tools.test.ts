@@ -35,7 +35,7 @@ test("a plugin that comes later takes its name from the workers", async () => {
 
 test("no worker can report on another's call, and revoking a token ends its stream", async () => {
   const fleet = await startFleet();
-  const [ours, theirs] = [await fleet.dial("ours"), await fleet.dial("theirs")];
+  const [ours, theirs] = [await fleet.dial("ours", "fleet"), await fleet.dial("theirs", "fleet")];
   const holder = await connect(ours, "w");
   const runId = await fleet.start();
   const call = await holder.call();
@@ -48,6 +48,28 @@ test("no worker can report on another's call, and revoking a token ends its stre
   await fleet.client.admin.revokeToken({ name: "theirs" });
   expect(await refusalOf(namesake.call())).toMatchObject({ status: "unauthenticated" });
   await fleet.connected(2);
+});
+
+test("a tool belongs to the name and groups of the token that first offered it, until it is forgotten", async () => {
+  const fleet = await startFleet();
+  await connect(await fleet.dial("first", "fleet"), "w");
+  await fleet.restart();
+  const stranger = await fleet.dial("stranger", "others");
+  expect(await refusalOf(connect(stranger, "w", { tools: [{ name: "own" }, { name: "work" }] }))).toMatchObject({
+    status: "permission_denied",
+    message: expect.stringMatching(/"work" belongs to the token "first".*fleet.*plugins forget work/),
+  });
+
+  await fleet.client.admin.revokeToken({ name: "first" });
+  const rotated = await connect(await fleet.dial("first"), "w", { tools: [{ name: "work" }, { name: "own" }] });
+  const mate = await connect(await fleet.dial("mate", "fleet", "others"), "w");
+  expect((await refusalOf(connect(stranger, "w"))).code).toBe("forbidden");
+  for (const worker of [rotated, mate]) worker.close();
+  await fleet.connected(0);
+  await fleet.client.plugins.forgetTool({ name: "work" });
+  const heir = await connect(stranger, "w");
+  await fleet.start();
+  expect((await heir.call()).inputJson).toBe('"in"');
 });
 
 test("logs, usage and failures are kept, with secrets masked", async () => {

@@ -51,7 +51,7 @@ function readTool(tool: pb.WorkerTool): RemoteTool {
   };
 }
 
-function readArrival(request: pb.TakeCallsRequest): Omit<Arrival, keyof WorkerName> {
+function readArrival(request: pb.TakeCallsRequest): Omit<Arrival, keyof WorkerName | "groups"> {
   if (atMost(request.tools.length, 1000, "the number of tools") === 0) throw invalid("tools is empty; offer one");
   const tools = request.tools.map(readTool);
   const twice = tools.find(({ name }, index) => tools.findIndex((other) => other.name === name) < index);
@@ -81,7 +81,8 @@ function readResult({ outputJson, error }: pb.FinishCallRequest): { output: Json
 export function workerHandlers({ catalog: { workers } }: Runtime): Handlers<typeof pb.WorkerService> {
   return {
     async *takeCalls(request, call) {
-      const messages = await workers.join({ ...workerOf(request, call), ...readArrival(request) }, call.signal);
+      const arrival = { ...workerOf(request, call), ...readArrival(request), groups: call.actor.groups };
+      const messages = await workers.join(arrival, call.signal);
       for await (const kind of messages) yield { kind };
     },
 
@@ -107,7 +108,7 @@ export function workerHandlers({ catalog: { workers } }: Runtime): Handlers<type
       const worker = workerOf(request, call);
       const held = workers.held(worker, required(callId, "call_id"));
       if (usage) held?.usage({ tokens: usage.tokens, usd: usage.usd });
-      return { accepted: workers.finish(worker, callId, readResult(request)) };
+      return { accepted: await workers.finish(worker, callId, readResult(request)) };
     },
   };
 }

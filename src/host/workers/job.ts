@@ -20,6 +20,8 @@ export interface Job {
   readonly taken: () => void;
   /** Only the first ending counts. */
   readonly end: (ending: Ending) => void;
+  /** Ends it with a worker's result, and says whether the run took that, once it is on disk. */
+  readonly finish: (result: Ending) => Promise<boolean>;
 }
 
 /**

@@ -27,6 +27,8 @@ export function createRemoteTools(setting: RunnerSetting, submit: (job: Job) => 
   const members = new Map<string, Member>();
   /** By idempotency key. A plugin's call can only return or throw, so a loss goes past the executor. */
   const lost = new Map<string, Loss>();
+  /** By idempotency key: the workers that wait to hear that their result is stored. */
+  const finishing = new Map<string, (stored: Promise<boolean>) => void>();
   const losses = new LRUCache<string, number>({ max: 10_000 });
 
   function lose({ idempotencyKey, attempt }: ToolContext, loss: Loss): never {
@@ -35,6 +37,16 @@ export function createRemoteTools(setting: RunnerSetting, submit: (job: Job) => 
     if (!loss.unsent) losses.set(key, count);
     if (count < mostLosses) lost.set(idempotencyKey, loss);
     throw new RegraftError("crashed", `workers lost it ${count} times, so it may be what kills them: ${loss.message}`);
+  }
+
+  function stored({ idempotencyKey, signal }: ToolContext): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      finishing.set(idempotencyKey, resolve);
+      signal.addEventListener("abort", () => {
+        finishing.delete(idempotencyKey);
+        reject(new RegraftError("unavailable", "the call was cut off before its result was stored; send it again"));
+      });
+    });
   }
 
   async function run(tool: string, input: Json, ctx: ToolContext): Promise<Json> {
@@ -47,7 +59,11 @@ export function createRemoteTools(setting: RunnerSetting, submit: (job: Job) => 
           taken();
           resolve(how);
         };
-        submit({ call, ctx, taken, end });
+        const finish = (result: Ending): Promise<boolean> => {
+          end(result);
+          return stored(ctx);
+        };
+        submit({ call, ctx, taken, end, finish });
       });
       void ctx.queue(`a worker with room for "${tool}"`, turn);
     });
@@ -82,6 +98,8 @@ export function createRemoteTools(setting: RunnerSetting, submit: (job: Job) => 
             const loss = lost.get(key);
             lost.delete(key);
             listener.ended(loss ?? outcome);
+            finishing.get(key)?.(listener.stored());
+            finishing.delete(key);
           },
         });
       },

@@ -1,6 +1,5 @@
 import { formatDuration } from "../../model/duration.ts";
 import { RegraftError } from "../../model/errors.ts";
-import type { Json } from "../../model/json.ts";
 import {
   workerKey,
   type WorkerMessage,
@@ -10,7 +9,7 @@ import {
 } from "../../model/workers.ts";
 import type { RunnerSetting } from "../local-runner.ts";
 import { createDispatcher } from "./dispatcher.ts";
-import type { HeldCall } from "./job.ts";
+import type { Ending, HeldCall, Loss } from "./job.ts";
 import { RemoteWorker, type WorkerEvents } from "./remote-worker.ts";
 import { createRemoteTools, type RemoteTools } from "./tools.ts";
 
@@ -19,8 +18,8 @@ export interface WorkerCalls {
   heartbeat(worker: WorkerName, callIds: readonly string[]): void;
   /** Nothing if the call is not that worker's, or is no longer wanted. */
   held(worker: WorkerName, callId: string): HeldCall | undefined;
-  /** Whether the result was wanted. */
-  finish(worker: WorkerName, callId: string, result: { readonly output: Json } | { readonly error: Error }): boolean;
+  /** Whether the result was wanted. If so, it is on disk. */
+  finish(worker: WorkerName, callId: string, result: Exclude<Ending, Loss>): Promise<boolean>;
   list(): WorkerView[];
 }
 
@@ -116,14 +115,15 @@ export function createWorkers(setting: RunnerSetting): Workers {
       worker.heartbeat(callIds);
     },
     held: (name, callId) => holder(name, callId)?.leases.job(callId)?.ctx,
-    finish(name, callId, result) {
+    async finish(name, callId, result) {
       const worker = holder(name, callId);
       if (!worker) return false;
       const job = worker.leases.job(callId);
       worker.leases.release(callId);
-      job?.end(result);
+      const stored = job?.finish(result);
+      // The next call does not wait for the disk.
       settle(worker);
-      return job !== undefined;
+      return stored ?? false;
     },
     list: () =>
       [...workers.values()].map(({ terms, connected, leases }) => ({ ...terms, connected, calls: leases.size })),

@@ -528,8 +528,8 @@ export const FinishCallRequestSchema: GenMessage<FinishCallRequest> = /*@__PURE_
  */
 export type FinishCallResponse = Message<"regraft.v1.FinishCallResponse"> & {
   /**
-   * False if the call is not this worker's, or no longer is, and the result was dropped. True does not say that the
-   * result is on disk yet: if the daemon dies at that moment, the call is made again.
+   * True once the result is on disk. False if the call is not this worker's, or no longer is, as when an earlier
+   * FinishCall has ended it.
    *
    * @generated from field: bool accepted = 1;
    */
@@ -553,7 +553,7 @@ export const WorkerService: GenService<{
   /**
    * Offers tools, and streams the calls of them. Closing the stream stops new calls; those in progress stay the
    * worker's for as long as it sends heartbeats. Fails with ALREADY_EXISTS if a tool's name belongs to a plugin, or
-   * when a later stream takes the worker's name.
+   * when a later stream takes the worker's name, and with PERMISSION_DENIED if a tool belongs to another token.
    *
    * @generated from rpc regraft.v1.WorkerService.TakeCalls
    */
